@@ -1,0 +1,1 @@
+"""Methods that join the front end, noise, rooms and models."""

@@ -1,0 +1,32 @@
+"""The maps between a model's static cepstra and the log-mel domain."""
+
+from functools import cache
+
+import numpy as np
+
+from sv.errors import SvError
+from sv.frontend.cepstrum import cepstral_matrix
+from sv.frontend.config import FrontendConfig
+
+
+@cache
+def cepstral_maps(config: FrontendConfig) -> tuple[np.ndarray, np.ndarray]:
+    """C, from log-mel to cepstra, and its pseudo-inverse. Refuses a front end that loses the level."""
+    obstacles = {
+        "--use-energy=true": config.use_energy,
+        "--drop-c0=true": config.drop_c0,
+        "--subtract-mean=true": config.subtract_mean,
+        "--rasta=true": config.rasta,
+        f"--normalize={config.normalize}": config.normalize != "none",
+    }
+    if found := [name for name, present in obstacles.items() if present]:
+        raise SvError(f"compensation cannot invert a front end with {' and '.join(found)}")
+    forward = cepstral_matrix(config)
+    if np.abs(forward).max(axis=1).min() < 1e-6:
+        raise SvError(f"compensation cannot invert --cepstral-lifter={config.cepstral_lifter:g}, which zeroes a cepstrum")
+    return forward, np.linalg.pinv(forward)
+
+
+def check_model(config: FrontendConfig, dim: int) -> None:
+    if dim != config.dim:
+        raise SvError(f"the models have dimension {dim}, but the front-end options give {config.dim}")

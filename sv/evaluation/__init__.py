@@ -1,0 +1,1 @@
+"""Error rates, costs, intervals, and the normalisation and calibration of scores."""

@@ -1,0 +1,61 @@
+"""Confidence intervals by resampling speakers, since trials that share a speaker are not independent."""
+
+import numpy as np
+
+from sv.errors import SvError
+from sv.native.loader import LANES, Kernels, round_up
+from sv.native.random import derive_seed
+
+_kernels = Kernels("sv.evaluation.kernels")
+DRAWS = 1000
+
+
+class SpeakerBootstrap:
+    """One fixed set of resamples of a trial list, so that systems' draws pair up.
+
+    Speakers are numbered, with one number for a person on either side. Each draw picks speakers with replacement. A
+    trial counts once for each pick of its speaker, or each pairing of picks where it has two.
+    """
+
+    def __init__(
+        self, model_speakers: np.ndarray, test_speakers: np.ndarray, is_target: np.ndarray, *, draws: int = DRAWS, seed: int = 0
+    ) -> None:
+        from scipy.sparse import coo_array
+
+        present, numbers = np.unique([model_speakers, test_speakers], return_inverse=True)
+        count, (first, second) = len(present), numbers.reshape(2, -1).astype(np.int32)
+        # The extra last row of weights is all ones, for trials with one speaker.
+        self._first, self._second = first, np.where(first == second, np.int32(count), second)
+        self._is_target = is_target.astype(np.uint8)
+        self._weights = np.ones((count + 1, round_up(draws)), np.float32)
+        generator = np.random.default_rng(derive_seed(seed, "bootstrap"))
+        self._weights[:count] = generator.multinomial(count, np.full(count, 1 / count), round_up(draws)).T
+        totals = []
+        for kind in (is_target, ~is_target):
+            pairs = coo_array((np.ones(kind.sum()), (first[kind], self._second[kind])), shape=(count + 1, count + 1))
+            totals.append((self._weights * (pairs.tocsr() @ self._weights)).sum(axis=0))
+        self._usable = np.flatnonzero(np.all(totals, axis=0)[:draws])
+        self._totals = np.maximum(totals, 1)
+        if not len(self._usable):
+            raise SvError("too few speakers for an interval")
+
+    def eers(self, scores: np.ndarray) -> np.ndarray:
+        """The EER of each draw that holds both kinds of trial."""
+        order = np.argsort(scores)
+        is_target, changes = self._is_target[order], np.append(np.diff(scores[order]) != 0, True)
+        # Along a run of untied nontargets the ROC is one straight line.
+        plain = changes & np.append(True, changes[:-1]) & (is_target == 0)
+        corners = changes & ~(plain & np.append(plain[1:], False))
+        draws = self._weights.shape[1]
+        out = np.empty(draws, np.float32)
+        _kernels.weighted_eers(
+            *(self._first[order], self._second[order], is_target, corners.astype(np.uint8), len(order)),
+            *(self._weights, draws, self._totals, np.empty(2 * LANES, np.float32), out),
+        )
+        return out[self._usable].astype(np.float64)
+
+
+def interval(draws: np.ndarray, confidence: float = 0.95) -> tuple[float, float]:
+    """The percentile interval of a statistic's draws."""
+    low, high = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2])
+    return float(low), float(high)

@@ -1,0 +1,43 @@
+"""Linear calibration and fusion by prior-weighted logistic regression."""
+
+import math
+
+import numpy as np
+
+from sv.errors import SvError
+
+_RIDGE = 1e-6  # on standardised scores; keeps the weights finite when the classes separate
+
+
+def fit_calibration(scores: np.ndarray, is_target: np.ndarray, p_target: float = 0.5) -> np.ndarray:
+    """For (trials, systems) scores: a weight for each system, then an offset, that give log-likelihood ratios."""
+    if is_target.all() or not is_target.any():
+        raise SvError("calibration needs both target and nontarget trials")
+    mean, spread = scores.mean(axis=0), np.maximum(scores.std(axis=0), 1e-12)
+    signed = np.column_stack([(scores - mean) / spread, np.ones(len(scores))]) * np.where(is_target, 1, -1)[:, None]
+    weights = np.where(is_target, p_target / is_target.sum(), (1 - p_target) / (~is_target).sum())
+    prior = signed[:, -1] * math.log(p_target / (1 - p_target))
+    ridge = _RIDGE * min(p_target, 1 - p_target)
+
+    def loss(solution: np.ndarray) -> float:
+        return float(weights @ np.logaddexp(0, -(signed @ solution + prior)) + ridge / 2 * solution @ solution)
+
+    solution = np.zeros(signed.shape[1])
+    for _ in range(100):
+        wrong = np.exp(-np.logaddexp(0, signed @ solution + prior))
+        curvature = (signed.T * (weights * wrong * (1 - wrong))) @ signed + ridge * np.eye(len(solution))
+        step = np.linalg.solve(curvature, (weights * wrong) @ signed - ridge * solution)
+        current = loss(solution)
+        while loss(solution + step) > current:
+            step /= 2
+        solution += step
+        if np.abs(step).max() < 1e-8:
+            break
+    slopes = solution[:-1] / spread
+    return np.append(slopes, solution[-1] - slopes @ mean)
+
+
+def fuse(scores: np.ndarray, calibration: np.ndarray) -> np.ndarray:
+    if len(calibration) != scores.shape[1] + 1:
+        raise SvError(f"there are weights for {len(calibration) - 1} systems, but scores from {scores.shape[1]}")
+    return (scores * calibration[:-1]).sum(axis=1) + calibration[-1]

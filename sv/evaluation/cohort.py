@@ -1,0 +1,20 @@
+"""Score normalisation against a cohort of other speakers."""
+
+import numpy as np
+
+from sv.errors import SvError
+
+
+def cohort_moments(scores: np.ndarray, top: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and standard deviation along the last axis, of the `top` highest scores (0: of all)."""
+    if 0 < top < scores.shape[-1]:
+        scores = np.sort(scores, axis=-1)[..., -top:]
+    deviation = scores.std(axis=-1)
+    if not np.all(deviation > 0):
+        raise SvError("the cohort's scores are all the same; it needs at least two different members")
+    return scores.mean(axis=-1), deviation
+
+
+def normalize_scores(scores: np.ndarray, *sides: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """Z-norm with the models' moments, T-norm with the tests', S-norm with both."""
+    return np.mean([(scores - mean) / deviation for mean, deviation in sides], axis=0)

@@ -1,0 +1,47 @@
+"""Detection cost and log-likelihood-ratio cost."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sv.evaluation.roc import Roc
+from sv.options import check_options, option
+
+
+@dataclass(frozen=True)
+class Costs:
+    p_target: float = option(0.01, "Prior probability of a target.", within=(1e-9, 1 - 1e-9))
+    c_miss: float = option(1.0, "Cost of a miss.", within=(1e-9, 1e9))
+    c_fa: float = option(1.0, "Cost of a false alarm.", within=(1e-9, 1e9))
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+    @property
+    def weights(self) -> tuple[float, float]:
+        return self.p_target * self.c_miss, (1 - self.p_target) * self.c_fa
+
+    def normalized(self, miss: np.ndarray, false_alarm: np.ndarray) -> np.ndarray:
+        """The expected cost, over that of the better of always accepting and always rejecting."""
+        return (self.weights[0] * miss + self.weights[1] * false_alarm) / min(self.weights)
+
+
+def min_dcf(roc: Roc, costs: Costs) -> float:
+    return float(costs.normalized(*roc.corners).min())
+
+
+def actual_dcf(roc: Roc, costs: Costs) -> float:
+    """The cost at Bayes' threshold, taking the scores as natural log-likelihood ratios."""
+    return float(costs.normalized(*roc.rates(math.log(costs.weights[1] / costs.weights[0]))))
+
+
+def cllr(roc: Roc) -> float:
+    """In bits."""
+    return float(np.logaddexp(0, -roc.targets).mean() + np.logaddexp(0, roc.nontargets).mean()) / (2 * math.log(2))
+
+
+def min_cllr(roc: Roc) -> float:
+    """Cllr after the best monotone calibration."""
+    shares = np.array(roc.hull_segments)
+    return float((shares * np.log2(shares.sum(axis=0) / np.maximum(shares, 1e-300))).sum() / 2)

@@ -1,0 +1,69 @@
+"""The ROC and its equal error rate. A trial is accepted when its score is at least the threshold."""
+
+from bisect import bisect_left
+from functools import cached_property
+
+import numpy as np
+
+from sv.errors import SvError
+
+
+class Roc:
+    def __init__(self, targets: np.ndarray, nontargets: np.ndarray) -> None:
+        if not len(targets) or not len(nontargets):
+            raise SvError(f"there are {len(targets)} target and {len(nontargets)} nontarget trials; both are needed")
+        self.targets, self.nontargets = np.sort(targets), np.sort(nontargets)
+        if not np.isfinite([*self.targets[[0, -1]], *self.nontargets[[0, -1]]]).all():
+            raise SvError("a score is not finite")
+
+    def rates(self, threshold: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """Miss and false-alarm rates."""
+        rejected = np.searchsorted(self.nontargets, threshold)
+        misses = np.searchsorted(self.targets, threshold) / len(self.targets)
+        return misses, (len(self.nontargets) - rejected) / len(self.nontargets)
+
+    @cached_property
+    def corners(self) -> tuple[np.ndarray, np.ndarray]:
+        """Miss and false-alarm rates from accepting all to accepting none. Tied scores make a diagonal."""
+        values = np.unique(self.targets)
+        thresholds = np.column_stack([values, np.nextafter(values, np.inf)]).ravel()
+        return self.rates(np.concatenate([[-np.inf], thresholds, [np.inf]]))
+
+    @cached_property
+    def _crossing(self) -> tuple[float, float]:
+        """The highest score at which misses are rarer than false alarms, and the next score up."""
+        below, above = -np.inf, np.inf
+        for scores in (self.targets, self.nontargets):
+            first = bisect_left(scores, True, key=lambda score: bool(np.greater_equal(*self.rates(score))))
+            below = max(below, scores[first - 1]) if first else below
+            above = min(above, scores[first]) if first < len(scores) else above
+        return below, above
+
+    @property
+    def eer(self) -> float:
+        """Where the line between neighbouring operating points has miss = false alarm. 0.5 when all scores tie."""
+        miss, false_alarm = self.rates(np.array(self._crossing))
+        gap = false_alarm - miss
+        return float(miss[0] + (miss[1] - miss[0]) * gap[0] / (gap[0] - gap[1]))
+
+    @property
+    def threshold(self) -> float:
+        """The middle of the thresholds that give the first operating point with no fewer misses than false alarms."""
+        below, above = self._crossing
+        return float((below + above) / 2 if np.isfinite(above) else np.nextafter(below, np.inf))
+
+    @cached_property
+    def hull_segments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The shares of targets and of nontargets in each side of the ROC's convex hull, by rising score."""
+        from scipy.optimize import isotonic_regression
+
+        targets, nontargets = np.diff(self.corners[0]), -np.diff(self.corners[1])
+        used = targets + nontargets > 0
+        targets, nontargets = targets[used], nontargets[used]
+        starts = isotonic_regression(targets / (targets + nontargets), weights=targets + nontargets).blocks[:-1]
+        return np.add.reduceat(targets, starts), np.add.reduceat(nontargets, starts)
+
+    @property
+    def hull_eer(self) -> float:
+        miss, rejected = (np.concatenate([[0], np.cumsum(shares)]) for shares in self.hull_segments)
+        return float(np.interp(1, miss + rejected, miss))

@@ -1,0 +1,49 @@
+"""Mel energies to cepstra: the only DCT in the toolkit."""
+
+from functools import cache
+
+import numpy as np
+
+from sv.errors import SvError
+from sv.frontend.config import FrontendConfig
+from sv.native.loader import LANES, Kernels, round_up
+
+_kernels = Kernels("sv.frontend.kernels")
+
+
+def cepstral_matrix(config: FrontendConfig) -> np.ndarray:
+    """The (static_dim, bins) map from log-mel energies to cepstra, lifter included."""
+    bins, index = config.num_mel_bins, np.arange(config.num_ceps)[:, None]
+    matrix = np.sqrt(2 / bins) * np.cos(np.pi / bins * (np.arange(bins) + 0.5) * index)
+    if config.cepstral_lifter:
+        matrix *= 1 + config.cepstral_lifter / 2 * np.sin(np.pi * index / config.cepstral_lifter)
+    if config.drop_c0:
+        return matrix[1:]
+    if config.htk_compat:
+        return np.roll(matrix, -1, axis=0)
+    matrix[0] /= np.sqrt(2)
+    return matrix
+
+
+@cache
+def _padded_matrix(config: FrontendConfig) -> np.ndarray:
+    padded = np.zeros((config.num_mel_bins, round_up(config.static_dim)), np.float32)
+    padded[:, : config.static_dim] = cepstral_matrix(config).T
+    return padded
+
+
+def cepstra(mel: np.ndarray, config: FrontendConfig, energy: np.ndarray | None = None) -> np.ndarray:
+    """(frames, static_dim) from linear mel energies; `energy` is needed where it takes c0's place."""
+    frames, bins = mel.shape
+    if bins != config.num_mel_bins:
+        raise SvError(f"there are {bins} mel energies a frame, but --num-mel-bins is {config.num_mel_bins}")
+    dim = config.static_dim
+    out = np.empty((frames + 4) * dim + LANES, np.float32)
+    work = np.ones(4 * bins + LANES, np.float32)
+    _kernels.cepstra(np.ascontiguousarray(mel, np.float32), frames, bins, _padded_matrix(config), dim, work, out)
+    result = out[: frames * dim].reshape(frames, dim)
+    if config.needs_energy:
+        if energy is None:
+            raise SvError("mel energies do not hold the frame energy that --use-energy needs; give --use-energy=false")
+        result[:, -1 if config.htk_compat else 0] = np.log(np.maximum(energy, max(config.energy_floor, 2.0**-23)))
+    return result

@@ -1,0 +1,67 @@
+"""Normalisation of (frames, dim) features."""
+
+from functools import cache
+
+import numpy as np
+
+from sv.native.loader import Kernels, round_up
+
+_kernels = Kernels("sv.frontend.kernels")
+_VARIANCE_FLOOR = 1e-10
+
+
+def moments(features: np.ndarray) -> np.ndarray:
+    """(3, dim) counts, sums and sums of squares, which add up across a speaker's utterances."""
+    values = features.astype(np.float64)
+    return np.array([np.full(values.shape[1], len(values)), values.sum(axis=0), np.einsum("td,td->d", values, values)])
+
+
+def standardize(features: np.ndarray, totals: np.ndarray, *, variance: bool) -> np.ndarray:
+    """Subtract the mean that `totals` (see moments) give, and divide by their standard deviation if asked."""
+    mean = totals[1] / totals[0]
+    result = features - mean
+    if variance:
+        result /= np.sqrt(np.maximum(totals[2] / totals[0] - mean**2, _VARIANCE_FLOOR))
+    return result.astype(np.float32)
+
+
+def _window_starts(frames: int, window: int) -> tuple[np.ndarray, int]:
+    """Centred windows, moved inward at the ends."""
+    length = min(window, frames)
+    return np.clip(np.arange(frames, dtype=np.int32) - window // 2, 0, frames - length), length
+
+
+def sliding(features: np.ndarray, window: int, *, variance: bool) -> np.ndarray:
+    starts, length = _window_starts(len(features), window)
+    values = np.pad(features.astype(np.float64), ((1, 0), (0, 0)))
+    running = np.cumsum([np.ones_like(values), values, values**2], axis=1)
+    return standardize(features, running[:, starts + length] - running[:, starts], variance=variance)
+
+
+@cache
+def _quantiles(length: int) -> np.ndarray:
+    from statistics import NormalDist
+
+    return np.array([0, *(NormalDist().inv_cdf(half / (2 * length)) for half in range(1, 2 * length))], np.float32)
+
+
+def warp(features: np.ndarray, window: int) -> np.ndarray:
+    """Replace each value by the normal quantile of its rank within its window."""
+    frames, dim = features.shape
+    starts, length = _window_starts(frames, window)
+    padded = np.zeros((frames, round_up(dim)), np.float32)
+    padded[:, :dim] = features
+    ranks = np.empty_like(padded)
+    _kernels.window_ranks(padded, *padded.shape, starts, length, ranks)
+    return _quantiles(length)[(2 * ranks[:, :dim]).astype(np.intp)]
+
+
+def normalize(features: np.ndarray, method: str, window: int = 300) -> np.ndarray:
+    """Apply one of sv.frontend.config.NORMALIZATIONS."""
+    if method == "none":
+        return features
+    if method == "warp":
+        return warp(features, window)
+    if method.startswith("sliding"):
+        return sliding(features, window, variance=method == "sliding-var")
+    return standardize(features, moments(features), variance=method == "mean-var")

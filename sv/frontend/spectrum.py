@@ -1,0 +1,64 @@
+"""Samples, on the 16-bit scale, to frames' mel energies and powers."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from sv.frontend.config import FrontendConfig
+from sv.frontend.filters import analysis_window, mel_filters
+from sv.native.loader import LANES, Kernels, aligned, round_up
+from sv.native.plans import fft_plan
+from sv.native.random import gaussian
+
+_kernels = Kernels("sv.frontend.kernels")
+_CHUNK_FRAMES = 1024
+
+
+def _chunks(samples: np.ndarray, config: FrontendConfig, dither: float, seed: int) -> Iterator[tuple[int, int, np.ndarray]]:
+    """The first frame, frame count and dithered float samples of each cache-sized run, with room for whole lanes."""
+    frames, shift, window = config.count_frames(len(samples)), config.shift_samples, config.window_samples
+    if not config.snip_edges:
+        samples = np.pad(samples, (window + shift, window + shift), mode="symmetric")
+        samples = samples[window + shift + config.first_sample :]
+    for first in range(0, frames, _CHUNK_FRAMES):
+        count = min(_CHUNK_FRAMES, frames - first)
+        size = round_up(count) * shift + window + LANES
+        chunk = gaussian(seed, size, first * shift) if dither else np.zeros(size, np.float32)
+        part = samples[first * shift : first * shift + size]
+        if part.dtype == np.int16:
+            _kernels.add_shorts(np.ascontiguousarray(part), len(part), dither, chunk)
+        else:
+            chunk *= np.float32(dither)
+            chunk[: len(part)] += part
+        yield first, count, chunk
+
+
+@cache
+def _tables(config: FrontendConfig) -> tuple[object, ...]:
+    weights = mel_filters(config)
+    spans = np.array([np.flatnonzero(row)[[0, -1]] + [0, 1] for row in weights], np.int32)
+    return (
+        *(config.shift_samples, config.window_samples, config.fft_size, analysis_window(config)),
+        *(config.preemphasis_coefficient, config.remove_dc_offset, config.raw_energy, config.use_power),
+        *(*fft_plan(config.fft_size), config.num_mel_bins, weights, spans),
+    )
+
+
+def mel_energies(samples: np.ndarray, config: FrontendConfig, *, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Linear mel energies (frames, bins) and frame energies (frames,). `seed` sets the dither."""
+    frames, tables = config.count_frames(len(samples)), _tables(config)
+    mel = np.empty((round_up(frames), config.num_mel_bins), np.float32)
+    energy = np.empty(round_up(frames), np.float32)
+    work = aligned(2 * config.fft_size + config.num_mel_bins + 2 * LANES, LANES)
+    for first, count, chunk in _chunks(samples, config, config.dither, seed):
+        _kernels.mel_energies(chunk, count, *tables, work, mel[first:], energy[first:])
+    return mel[:frames], energy[:frames]
+
+
+def frame_powers(samples: np.ndarray, config: FrontendConfig) -> np.ndarray:
+    """The mean square of each frame about its own mean, (frames,)."""
+    powers = np.empty(config.count_frames(len(samples)), np.float32)
+    for first, count, chunk in _chunks(samples, config, 0, 0):
+        _kernels.frame_powers(chunk, count, config.shift_samples, config.window_samples, powers[first:])
+    return powers

@@ -1,0 +1,1 @@
+"""Gaussian mixtures: the model, additive statistics, the update rules, and scoring."""

@@ -1,0 +1,65 @@
+"""The mean log-likelihood ratio per frame, for many models at once."""
+
+import numpy as np
+
+from sv.errors import SvError
+from sv.gmm.model import DiagGmm
+from sv.native.loader import LANES, Kernels, aligned, round_up
+
+_kernels = Kernels("sv.gmm.kernels")
+_PAIRS_PER_CHUNK = 4096
+
+
+def _float32(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float32)
+
+
+class Scorer:
+    """Scores utterances against a stack of models, on the UBM's `top` best Gaussians for each frame (0: all)."""
+
+    def __init__(self, ubm: DiagGmm, models: DiagGmm, *, top: int = 5) -> None:
+        self._ubm, self._top = ubm, min(top or ubm.num_gauss, ubm.num_gauss)
+        self._count, gaussians, dim = models.means.shape
+        if (gaussians, dim) != ubm.means.shape:
+            raise SvError(f"the models are {gaussians} x {dim}, but the UBM is {ubm.num_gauss} x {ubm.dim}")
+        offsets = np.empty((self._count, gaussians))
+        offsets[:] = np.log(np.maximum(models.weights, 1e-30) / np.maximum(ubm.weights, 1e-30))
+        shared = len(models.variances) == 1 and np.array_equal(models.variances[0], ubm.variances)
+        if not shared:
+            offsets -= 0.5 * np.log(models.variances / ubm.variances).sum(axis=-1)
+        self._used = dim + 1 if shared else 2 * dim + 1
+        self._bank = aligned(round_up(self._count) // LANES, gaussians, self._used, LANES)
+        self._bank[-1] = 0
+        step = gaussians * dim if len(models.variances) > 1 else 0
+        _kernels.pack_differences(
+            *(_float32(models.means), _float32(1 / models.variances), step, offsets, self._count, gaussians, dim),
+            *(ubm.centre, _float32(ubm.means), _float32(1 / ubm.variances), self._used, self._bank),
+        )
+
+    def __call__(self, features: np.ndarray, models: np.ndarray | None = None) -> np.ndarray:
+        """One score for each of the given model numbers, or for all."""
+        ubm, top, frames = self._ubm, self._top, self._ubm.check_features(features)
+        models = np.arange(self._count) if models is None else models
+        touched = np.zeros(len(self._bank), bool)
+        touched[models // LANES] = True
+        blocks = np.flatnonzero(touched).astype(np.int32)
+        terms, pitch = ubm.coefficients.shape
+        step = max(_PAIRS_PER_CHUNK // top, 16)
+        pairs = min(step, len(frames)) * top
+        expanded, posteriors = np.empty((pairs // top + 4, terms), np.float32), np.zeros(pairs + LANES, np.float32)
+        chosen, index = np.empty(pairs, np.int32), np.empty(2 * pairs + ubm.num_gauss + 1, np.int32)
+        work, totals = aligned(max(32 * pitch, LANES * pairs)), np.zeros((len(blocks), LANES))
+        for start in range(0, len(frames), step):
+            part = frames[start : start + step]
+            _kernels.select(
+                *(part, len(part), ubm.dim, ubm.centre, ubm.coefficients, terms, pitch),
+                *(ubm.num_gauss, top, work, expanded, chosen, posteriors),
+            )
+            _kernels.score_blocks(
+                *(expanded, len(part), terms, chosen, posteriors, top, ubm.num_gauss),
+                *(self._bank, self._used, blocks, len(blocks), index, work, totals),
+            )
+        scores = totals[np.searchsorted(blocks, models // LANES), models % LANES] / len(frames)
+        if not np.abs(scores).max(initial=0) < 1e12:
+            raise SvError("the features are not finite, or too large for the model")
+        return scores

@@ -1,0 +1,58 @@
+"""Additive sufficient statistics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sv.errors import SvError
+from sv.gmm.model import DiagGmm
+from sv.native.loader import Kernels, aligned, round_up
+
+_kernels = Kernels("sv.gmm.kernels")
+_BLOCK_FRAMES = 96
+
+
+@dataclass(frozen=True, eq=False)
+class Stats:
+    """Posterior-weighted counts (G,), sums (G, D) and sums of squares (G, D), in float64.
+
+    `squares` has no columns where it was not asked for.
+    """
+
+    counts: np.ndarray
+    sums: np.ndarray
+    squares: np.ndarray
+    log_likelihood: float = 0.0
+
+    def __add__(self, other: "Stats") -> "Stats":
+        if self.sums.shape != other.sums.shape or self.squares.shape != other.squares.shape:
+            raise SvError(f"statistics of shape {other.sums.shape} cannot be added to those of {self.sums.shape}")
+        return Stats(
+            self.counts + other.counts,
+            self.sums + other.sums,
+            self.squares + other.squares,
+            self.log_likelihood + other.log_likelihood,
+        )
+
+    @property
+    def mean_log_likelihood(self) -> float:
+        return self.log_likelihood / self.counts.sum()
+
+
+def accumulate(gmm: DiagGmm, features: np.ndarray, *, squares: bool = True, sharpness: float = 1.0) -> Stats:
+    """The statistics of (frames, D) features. A sharpness below 1 flattens the posteriors, and voids the likelihood."""
+    frames, dim, centre = gmm.check_features(features), gmm.dim, gmm.centre
+    terms, pitch = gmm.coefficients.shape
+    wanted = terms if squares else round_up(dim + 1, 4)
+    totals = np.zeros((wanted, pitch))
+    work = aligned((_BLOCK_FRAMES + terms) * pitch + _BLOCK_FRAMES * terms)
+    likelihood = _kernels.accumulate(
+        frames, len(frames), dim, centre, gmm.coefficients, terms, pitch, sharpness, wanted, _BLOCK_FRAMES, work, totals
+    )
+    if not np.isfinite(likelihood) or likelihood < -1e29:
+        raise SvError("the features are not finite, or too large for the model")
+    totals = totals.T[: gmm.num_gauss]
+    centred = totals[:, 1 : dim + 1]
+    sums = centred + totals[:, :1] * centre
+    second = totals[:, dim + 1 : 2 * dim + 1] + (centred + sums) * centre if squares else totals[:, :0]
+    return Stats(totals[:, 0], sums, second, likelihood)

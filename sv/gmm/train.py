@@ -1,0 +1,125 @@
+"""Maximum-likelihood training by EM."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Protocol
+
+import numpy as np
+
+from sv import limits
+from sv.errors import SvError, require_range
+from sv.gmm.model import DiagGmm
+from sv.gmm.stats import Stats, accumulate
+from sv.native.random import derive_seed, gaussian
+from sv.options import check_options, option
+from sv.parallel import ordered_map
+
+_CHUNK_FRAMES = 8192
+_SAMPLE_FRAMES_PER_GAUSSIAN = 200
+_PASSES_PER_DOUBLING = 4
+_SPLIT_DISTANCE = 0.5  # standard deviations, in a random direction
+
+
+class Frames(Protocol):
+    """A (frames, D) array, or something that reads slices of one from disk."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice, /) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class UpdateOptions:
+    variance_floor: float = option(0.001, "Floor, as a fraction of the data's variance.", within=(1e-9, 1))
+    min_count: float = option(3.0, "A Gaussian with fewer frames is replaced by half of the heaviest.", within=(1e-9, 1e9))
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+
+def _split_heaviest(gmm: DiagGmm, vacant: np.ndarray) -> DiagGmm:
+    """Fill each vacant place with half of the heaviest Gaussian. The arrays are changed in place."""
+    weights, means, variances = gmm.weights, gmm.means, gmm.variances
+    weights[vacant] = 0
+    for place in vacant:
+        heaviest = int(np.argmax(weights))
+        direction = gaussian(derive_seed("split", place), gmm.dim).astype(np.float64)
+        step = _SPLIT_DISTANCE * np.sqrt(variances[heaviest]) * direction / np.linalg.norm(direction)
+        weights[place] = weights[heaviest] = weights[heaviest] / 2
+        means[place], variances[place] = means[heaviest] + step, variances[heaviest]
+        means[heaviest] -= step
+    return DiagGmm(weights / weights.sum(), means, variances)
+
+
+def update(stats: Stats, options: UpdateOptions | None = None) -> DiagGmm:
+    """The M step."""
+    options = options or UpdateOptions()
+    if stats.squares.shape != stats.sums.shape:
+        raise SvError("the statistics hold no variances")
+    total, counts = stats.counts.sum(), np.maximum(stats.counts, 1e-10)[:, None]
+    if stats.counts.max() < options.min_count:
+        raise SvError(f"no Gaussian has {options.min_count:g} frames; there are {total:g} in all")
+    overall = stats.squares.sum(axis=0) / total - (stats.sums.sum(axis=0) / total) ** 2
+    means = stats.sums / counts
+    variances = np.maximum(stats.squares / counts - means**2, np.maximum(options.variance_floor * overall, 1e-8))
+    gmm = DiagGmm(stats.counts / total, means, variances)
+    return _split_heaviest(gmm, np.flatnonzero(stats.counts < options.min_count))
+
+
+def accumulate_all(gmm: DiagGmm, frames: Frames, threads: int = 1) -> Stats:
+    """The E step. Chunks are fixed and summed in order, so the thread count changes nothing."""
+    starts = range(0, len(frames), _CHUNK_FRAMES)
+    parts = ordered_map(lambda start: accumulate(gmm, frames[start : start + _CHUNK_FRAMES]), starts, threads)
+    return reduce(operator.add, parts)
+
+
+def _sample(frames: Frames, count: int, seed: int) -> np.ndarray:
+    """One random frame from each of `count` equal stretches."""
+    edges = np.arange(count + 1) * len(frames) // count
+    chosen = np.random.default_rng(derive_seed(seed, "train-ubm")).integers(edges[:-1], edges[1:])
+    starts = np.arange(0, len(frames), _CHUNK_FRAMES)
+    groups = np.split(chosen, np.searchsorted(chosen, starts[1:]))
+    return np.concatenate([frames[start : start + _CHUNK_FRAMES][rows - start] for start, rows in zip(starts, groups)])
+
+
+def initialize(
+    frames: Frames, num_gauss: int, options: UpdateOptions | None = None, *, seed: int = 0, threads: int = 1
+) -> DiagGmm:
+    """Grow a mixture from one Gaussian by splitting, with a few EM passes on a sample at each size."""
+    options = options or UpdateOptions()
+    require_range("--num-gauss", num_gauss, 1, limits.GAUSSIANS)
+    if len(frames) < num_gauss * options.min_count:
+        raise SvError(f"{len(frames)} frames are too few for {num_gauss} Gaussians of {options.min_count:g} frames each")
+    sample = _sample(frames, min(len(frames), max(_SAMPLE_FRAMES_PER_GAUSSIAN * num_gauss, 20_000)), seed)
+    require_range("the feature dimension", sample.shape[1], 1, limits.MODEL_DIMENSION)
+    mean = sample.mean(axis=0, dtype=np.float64, keepdims=True)
+    gmm = update(accumulate_all(DiagGmm(np.ones(1), mean, np.ones_like(mean)), sample, threads), options)
+    while gmm.num_gauss < num_gauss:
+        size = min(2 * gmm.num_gauss, num_gauss)
+        rows = np.arange(size) % gmm.num_gauss
+        gmm = _split_heaviest(DiagGmm(gmm.weights[rows], gmm.means[rows], gmm.variances[rows]), np.arange(gmm.num_gauss, size))
+        subset = np.ascontiguousarray(sample[:: max(1, len(sample) // (max(size, 32) * _SAMPLE_FRAMES_PER_GAUSSIAN))])
+        for _ in range(_PASSES_PER_DOUBLING):
+            gmm = update(accumulate_all(gmm, subset, threads), options)
+    return gmm
+
+
+def train_ubm(
+    frames: Frames,
+    num_gauss: int,
+    num_iters: int = 20,
+    options: UpdateOptions | None = None,
+    *,
+    seed: int = 0,
+    threads: int = 1,
+    on_pass: Callable[[Stats], object] = lambda stats: None,
+) -> DiagGmm:
+    """Initialise, then make `num_iters` EM passes over all the frames."""
+    gmm = initialize(frames, num_gauss, options, seed=seed, threads=threads)
+    for _ in range(num_iters):
+        stats = accumulate_all(gmm, frames, threads)
+        on_pass(stats)
+        gmm = update(stats, options)
+    return gmm

@@ -1,0 +1,1 @@
+"""Files: Kaldi's tables and models, audio, lists and data directories."""

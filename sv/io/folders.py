@@ -1,0 +1,65 @@
+"""Finding and naming the recordings in a folder."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from sv.errors import SvError
+from sv.io.audio import MAGICS
+
+# Some of these cannot be decoded, but an error is better than passing them over.
+_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".sph", ".nist", ".aif", ".aiff", ".au", ".m4a", ".aac", ".wma"}
+
+
+def _is_audio(path: str) -> bool:
+    if os.path.splitext(path)[1].lower() in _SUFFIXES:
+        return True
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        head = file.read(12)
+    return head.startswith(MAGICS) and (head[:4] not in (b"RIFF", b"FORM") or head[8:11] in (b"WAV", b"AIF"))
+
+
+def find_recordings(folder: str, _above: tuple[str, ...] = ()) -> Iterator[PurePath]:
+    """Paths below the folder, in byte order. Hidden files and folders are not recordings."""
+    real = os.path.realpath(folder)
+    if real in _above:
+        return
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir():
+            yield from (entry.name / path for path in find_recordings(entry.path, (*_above, real)))
+        elif _is_audio(entry.path):
+            yield PurePath(entry.name)
+
+
+def as_key(text: str) -> str:
+    return re.sub(r"[\s\x00-\x1f]", "_", text)
+
+
+def recording_key(path: PurePath) -> str:
+    """The path without its suffix, joined by hyphens."""
+    return as_key("-".join((*path.parts[:-1], path.stem)))
+
+
+def name_recordings(folder: str, *, path_keys: bool = False) -> dict[str, PurePath]:
+    named: dict[str, PurePath] = {}
+    for path in find_recordings(folder):
+        key = as_key(str(path)) if path_keys else recording_key(path)
+        if key in named:
+            raise SvError(f"{folder}: {named[key]} and {path} would both have the key {key}")
+        named[key] = path
+    if not named:
+        raise SvError(f"{folder}: holds no audio files")
+    return named
+
+
+def location(folder: str, path: PurePath | str) -> str:
+    """An absolute path that wav.scp can hold, and that is read as nothing but a path."""
+    full = os.path.abspath(os.path.join(folder, path))
+    if full != full.strip() or full.endswith("|") or "\n" in full or "\r" in full:
+        raise SvError(f"{full!r}: wav.scp cannot hold a name that has a line break, or ends in a space or |")
+    return full

@@ -1,0 +1,135 @@
+"""Kaldi's extended input names: a path, `-`, `command |` or `path:offset`."""
+
+import fcntl
+import os
+import shlex
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import BufferedReader
+from typing import Any
+
+import numpy as np
+
+from sv import limits
+from sv.errors import SvError
+
+# Each open Outputs keeps a set here, to learn which files it must not replace.
+watchers: list[set[tuple[int, int]]] = []
+_PIECE = 1 << 24
+
+
+def note_input(status: os.stat_result) -> None:
+    for seen in watchers:
+        seen.add((status.st_dev, status.st_ino))
+
+
+def start_command(command: str, **pipes: Any) -> Any:
+    """Start a user's shell command, such that a failure anywhere in its pipeline is its status."""
+    import subprocess
+
+    return subprocess.Popen(["bash", "-o", "pipefail", "-c", command], **pipes)
+
+
+def widen_pipe(descriptor: int) -> None:
+    """A larger pipe wakes its two ends less often. Only Linux has the setting."""
+    with suppress(OSError, AttributeError):
+        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+
+def split_offset(name: str) -> tuple[str, int | None]:
+    path, _, offset = name.rpartition(":")
+    if path and offset.isascii() and offset.isdigit() and len(offset) < 19 and not os.path.exists(name):
+        return path, int(offset)
+    return name, None
+
+
+def files_named(name: str) -> list[str]:
+    """The files that an input name reads, as far as can be seen: for a command, those among its words."""
+    if not name.endswith("|"):
+        return [split_offset(name)[0]]
+    with suppress(ValueError):
+        words = shlex.shlex(name, posix=True, punctuation_chars=True)
+        words.whitespace_split = True
+        return [word for word in words if os.path.isfile(word)]
+    return []
+
+
+@contextmanager
+def _read_command(name: str) -> Iterator[BufferedReader]:
+    import subprocess
+
+    for path in files_named(name):
+        note_input(os.stat(path))
+    with start_command(name[:-1], stdout=subprocess.PIPE) as child:
+        widen_pipe(child.stdout.fileno())
+        try:
+            yield child.stdout
+            while child.stdout.read(_PIECE):
+                pass
+        except SvError:
+            # Output that stops short is better explained by its command's failure.
+            child.stdout.close()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(0.5)
+            if child.returncode in (None, 0, 141, -13):
+                raise
+        else:
+            child.wait()
+        finally:
+            child.kill()
+    if child.returncode:
+        raise SvError(f"the command `{name[:-1].strip()}` failed with status {child.returncode}")
+
+
+@contextmanager
+def open_input(name: str) -> Iterator[BufferedReader]:
+    """Errors do not repeat the name: callers wrap this in blame."""
+    if "\0" in name:
+        raise SvError("the name holds a NUL byte")
+    if name.rstrip().endswith("|"):
+        with _read_command(name.rstrip()) as stream:
+            yield stream
+        return
+    path, offset = split_offset(name)
+    try:
+        stream = open(0 if name == "-" else path, "rb", closefd=name != "-")  # noqa: SIM115
+    except OSError as error:
+        raise SvError(f"cannot be read: {error.strerror}") from None
+    with stream:
+        status = os.fstat(stream.fileno())
+        note_input(status)
+        if stat.S_ISFIFO(status.st_mode):
+            widen_pipe(stream.fileno())
+        if offset is not None:
+            seek(stream, offset)
+        yield stream
+
+
+def seek(stream: BufferedReader, offset: int) -> None:
+    if not stream.seekable() or offset >= os.fstat(stream.fileno()).st_size:
+        raise SvError(f"offset {offset} is past the end of the file")
+    stream.seek(offset)
+
+
+def read_exactly(stream: BufferedReader, size: int, prefix: bytes = b"") -> np.ndarray:
+    """`prefix` and `size` more bytes, as uint8. Memory follows the bytes that arrive, not the size that is claimed."""
+    if not 0 <= size <= limits.OBJECT_BYTES:
+        raise SvError(f"a header claims {size} bytes; the limit is {limits.OBJECT_BYTES}")
+    if size <= _PIECE:
+        data = np.empty(len(prefix) + size, np.uint8)
+        data.data[: len(prefix)] = prefix
+        got = stream.readinto(data.data[len(prefix) :])
+    else:
+        data = read_up_to(stream, size, prefix)
+        got = len(data) - len(prefix)
+    if got < size:
+        raise SvError(f"the data is cut short: {got} of {size} bytes")
+    return data
+
+
+def read_up_to(stream: BufferedReader, size: int, prefix: bytes = b"") -> np.ndarray:
+    data, end = bytearray(prefix), len(prefix) + size
+    while piece := stream.read(min(_PIECE, end - len(data))):
+        data += piece
+    return np.frombuffer(data, np.uint8)

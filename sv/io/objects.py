@@ -1,0 +1,120 @@
+"""Any one object of an archive or file, known by its content."""
+
+import re
+from io import BufferedReader
+from typing import TypeVar
+
+import numpy as np
+
+from sv.errors import SvError, blame
+from sv.gmm.model import DiagGmm
+from sv.gmm.stats import Stats
+from sv.io import audio
+from sv.io.arrays import encode_array, read_array, skip_space
+from sv.io.audio import Audio
+from sv.io.inputs import open_input, split_offset
+from sv.io.models import encode_gmm, encode_stats, read_model
+
+Value = np.ndarray | Audio | DiagGmm | Stats
+Kind = TypeVar("Kind", np.ndarray, Audio, DiagGmm, Stats)
+
+_NAMES = {Audio: "audio", DiagGmm: "a DiagGmm", Stats: "GMM statistics", np.ndarray: "a vector or matrix"}
+_RANGE = re.compile(r"(.+)\[(?:(\d{1,10}):(\d{1,10})|:)?(?:,(?:(\d{1,10}):(\d{1,10})|:))?\]", re.ASCII)
+_ROW_SLACK = 3  # Kaldi lets a range overrun by this much, for rounding in segments
+
+
+def read_entry(stream: BufferedReader) -> Value:
+    """The object that follows a key."""
+    first = skip_space(stream, b" \t")
+    if first == b"R":
+        return audio.read_audio_entry(stream)
+    binary = first == b"\0"
+    if binary:
+        if stream.read(2) != b"\0B":
+            raise SvError("the binary marker is damaged or cut short")
+        first = stream.peek(1)[:1]
+    if not first:
+        raise SvError("the data is cut short before its object")
+    return read_model(stream, binary) if first == b"<" else read_array(stream, binary)
+
+
+def split_range(name: str) -> tuple[str, tuple[str | None, ...]]:
+    match = _RANGE.fullmatch(name) if name.endswith("]") else None
+    return (match[1], match.groups()[1:]) if match else (name, ())
+
+
+def take_range(value: Value, bounds: tuple[str | None, ...]) -> Value:
+    """Kaldi's `[first:last,first:last]`, both ends included."""
+    if not bounds:
+        return value
+    array = expect(value, np.ndarray)
+    for axis, (first, last) in enumerate((bounds[:2], bounds[2:])):
+        if first and last:
+            size = array.shape[axis] if axis < array.ndim else 0
+            if not int(first) <= int(last) < size + (0 if axis else _ROW_SLACK) or int(first) >= size:
+                raise SvError(f"the range {first}:{last} does not fit {size} {'columns' if axis else 'rows'}")
+            array = array.take(np.arange(int(first), min(int(last) + 1, size)), axis)
+    return array
+
+
+def read_file(name: str) -> Value:
+    """The object in a file, a pipe, or at an offset."""
+    location, bounds = split_range(name)
+    with blame(name), open_input(location) as stream:
+        first = stream.peek(1)[:2]
+        is_kaldi = first in (b"\0B", b"\0") or first[:1] in b" \t[<" or first[:1].isdigit()
+        inside = split_offset(location)[1] is not None
+        return take_range(read_entry(stream) if inside or (first and is_kaldi) else audio.read_audio(stream), bounds)
+
+
+def load(name: str, kind: type[Kind]) -> Kind:
+    """Read a file that must hold an Audio, DiagGmm, Stats or np.ndarray."""
+    if kind is Audio or split_range(name)[1]:
+        value = read_file(name)
+    else:
+        with blame(name), open_input(name) as stream:
+            value = read_entry(stream)
+    with blame(name):
+        return expect(value, kind)
+
+
+def describe(value: Value) -> str:
+    if isinstance(value, Audio):
+        sample_type = "16-bit" if value.samples.dtype == np.int16 else "float"
+        return f"audio, {value.seconds:.3f} s, {value.rate} Hz, {value.channels} ch, {sample_type}"
+    if isinstance(value, DiagGmm):
+        return f"DiagGmm, {value.num_gauss} Gaussians, dimension {value.dim}"
+    if isinstance(value, Stats):
+        return f"statistics, {len(value.counts)} Gaussians, dimension {value.sums.shape[1]}, {value.counts.sum():.0f} frames"
+    return f"{'matrix' if value.ndim == 2 else 'vector'}, {' x '.join(map(str, value.shape))}, {value.dtype}"
+
+
+def expect(value: Value, kind: type[Kind]) -> Kind:
+    if not isinstance(value, kind):
+        raise SvError(f"expected {_NAMES[kind]}, found {describe(value)}")
+    return value
+
+
+def as_matrix(value: Value) -> np.ndarray:
+    if not isinstance(value, np.ndarray) or value.ndim != 2 or not value.size:
+        raise SvError(f"expected a matrix with at least one frame, found {describe(value)}")
+    return value.astype(np.float32, copy=False)
+
+
+def as_mel(value: Value) -> np.ndarray:
+    mel = as_matrix(value)
+    if mel.min() < 0:
+        raise SvError("has negative values, so it is not linear mel energies (see extract-feats --output=mel)")
+    return mel
+
+
+def encode(value: Value, binary: bool = True) -> bytes:
+    if isinstance(value, Audio):
+        if not binary:
+            raise SvError("audio has no text form; leave out the t of ark,t")
+        return audio.encode_wav(value)
+    if isinstance(value, np.ndarray):
+        body = encode_array(value, binary)
+    else:
+        body = encode_gmm(value, binary) if isinstance(value, DiagGmm) else encode_stats(value, binary)
+    return b"\0B" + body if binary else body

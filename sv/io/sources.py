@@ -1,0 +1,41 @@
+"""Where a stage's utterances come from: a table, a data directory, a folder, or one recording."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePath
+
+from sv.errors import blame
+from sv.io import audio
+from sv.io.folders import as_key
+from sv.io.inputs import open_input
+from sv.io.objects import read_file
+from sv.io.specifiers import is_specifier
+from sv.io.tables import Entry, archive_entries, not_empty, read_entries
+
+
+def _read_stdin() -> Iterator[Entry]:
+    with open_input("-") as stream:
+        if stream.peek(1).startswith(audio.MAGICS):
+            with blame("-"):
+                recording = audio.read_audio(stream)
+            yield Entry("-", "stdin", recording)
+        else:
+            yield from archive_entries("-", stream)
+
+
+def is_single_file(source: str) -> bool:
+    return not (is_specifier(source) or source == "-" or os.path.isdir(source))
+
+
+def read_source(source: str) -> Iterator[Entry]:
+    if source == "-":
+        return not_empty("-", _read_stdin())
+    if is_specifier(source):
+        return read_entries(source)
+    if os.path.isdir(source):
+        from sv.io.datadir import read_data
+
+        return read_data(source).entries()
+    key = "pipe" if source.rstrip().endswith("|") else as_key(PurePath(source).stem)
+    return iter([Entry("", key, partial(read_file, source))])

@@ -1,0 +1,142 @@
+"""Reading and writing Kaldi tables."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from io import BufferedReader
+from typing import NamedTuple
+
+from sv.errors import SvError, blame
+from sv.io.arrays import read_token, show
+from sv.io.inputs import open_input, seek, split_offset
+from sv.io.lists import decode, read_rows
+from sv.io.objects import Value, encode, read_entry, read_file, split_range, take_range
+from sv.io.outputs import Outputs
+from sv.io.specifiers import parse_input, parse_output
+
+
+class Entry(NamedTuple):
+    """`stored` is the value, or a function that reads it, so that a worker can do the decoding."""
+
+    source: str
+    key: str
+    stored: Value | Callable[[], Value]
+
+    def load(self) -> Value:
+        return self.stored() if callable(self.stored) else self.stored
+
+
+def archive_entries(name: str, stream: BufferedReader) -> Iterator[Entry]:
+    seen, key = set(), None
+    while True:
+        with blame(name if key is None else f"{name}, after key {key}"):
+            token = read_token(stream)
+            if not token:
+                return
+            key = decode(token).removeprefix("\ufeff")
+            if not key or min(token) < 32:
+                raise SvError(f"expected a key, found {show(token)}; this is not a Kaldi archive")
+        with blame(name, key):
+            if key in seen:
+                raise SvError("the key appears twice")
+            value = read_entry(stream)
+        seen.add(key)
+        yield Entry(name, key, value)
+
+
+def _read_archive(name: str) -> Iterator[Entry]:
+    with ExitStack() as stack:
+        with blame(name):
+            stream = stack.enter_context(open_input(name))
+        yield from archive_entries(name, stream)
+
+
+def script_entries(name: str, rows: Iterator[list[str]]) -> Iterator[Entry]:
+    """Entries of one archive share an open file; whole files and commands are read when loaded."""
+    with ExitStack() as stack:
+        current = None
+        for key, location in rows:
+            place, bounds = split_range(location)
+            path, offset = split_offset(place)
+            if offset is None:
+                yield Entry(name, key, partial(read_file, location))
+                continue
+            with blame(name, key), blame(location):
+                if path != current:
+                    stack.close()
+                    current, stream = path, stack.enter_context(open_input(path))
+                seek(stream, offset)
+                value = take_range(read_entry(stream), bounds)
+            yield Entry(name, key, value)
+
+
+def not_empty(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
+    """An empty table is what a dead producer leaves, so it is an error."""
+    first = next(entries, None)
+    if first is None:
+        raise SvError(f"{name}: the table is empty")
+    yield first
+    yield from entries
+
+
+def read_entries(specifier: str) -> Iterator[Entry]:
+    parsed = parse_input(specifier)
+    if parsed.scp:
+        return not_empty(specifier, script_entries(parsed.scp, read_rows(parsed.scp, "key location*")))
+    return not_empty(specifier, _read_archive(str(parsed.ark)))
+
+
+def read_table(specifier: str) -> Iterator[tuple[str, Value]]:
+    """The keys and values of a table, in order."""
+    for entry in read_entries(specifier):
+        with blame(entry.source, entry.key):
+            value = entry.load()
+        yield entry.key, value
+
+
+class Lookup:
+    """Takes each entry of a table once, in any order. Only entries that are passed over are held in memory."""
+
+    def __init__(self, specifier: str) -> None:
+        self._specifier, self._entries = specifier, read_entries(specifier)
+        self._passed: dict[str, Entry] = {}
+
+    def take(self, key: str) -> Value:
+        while key not in self._passed:
+            entry = next(self._entries, None)
+            if entry is None:
+                raise SvError(f"{self._specifier}: has no entry for the key {key}")
+            self._passed[entry.key] = entry
+        entry = self._passed.pop(key)
+        with blame(entry.source, key):
+            return entry.load()
+
+    def finish(self) -> None:
+        """Read to the end, where a cut or a failed command shows."""
+        for _ in self._entries:
+            pass
+
+
+class TableWriter:
+    def __init__(self, outputs: Outputs, specifier: str) -> None:
+        self._parsed = parsed = parse_output(specifier)
+        self._archive = outputs.open(str(parsed.ark), is_archive=True)
+        self._script = outputs.open(parsed.scp) if parsed.scp else None
+        self._offset = 0
+
+    def encode(self, value: Value) -> bytes:
+        return encode(value, self._parsed.binary)
+
+    def write(self, key: str, value: Value | bytes) -> None:
+        """`value` may be the result of encode."""
+        if key.split() != [key]:
+            raise SvError(f"the key {key!r} is empty or holds white space")
+        label = key.encode(errors="surrogateescape") + b" "
+        data = value if isinstance(value, bytes) else self.encode(value)
+        self._archive.write(label)
+        self._archive.write(data)
+        if self._script:
+            self._script.write(label + f"{self._parsed.ark}:{self._offset + len(label)}\n".encode(errors="surrogateescape"))
+        self._offset += len(label) + len(data)
+        if self._parsed.flush:
+            self._archive.flush()

@@ -1,0 +1,16 @@
+"""Limits on input, each above any real use. docs/formats.md lists them for users."""
+
+OBJECT_BYTES = 1 << 31
+DIMENSION = 1 << 20
+LINE_BYTES = 1 << 24
+KEY_BYTES = 4096
+GAUSSIANS = 16384
+MODEL_DIMENSION = 1024
+SAMPLE_RATE = 768_000
+CHANNELS = 1024
+ORDER = 1000
+T60_SECONDS = 10.0
+ROOM_METRES = 500.0
+IMAGES = 2e9
+RESPONSE_SECONDS = 60.0
+JOBS = 100_000

@@ -1,0 +1,67 @@
+"""Turns a module's @kernel functions into object code that needs neither Numba nor Python to run.
+
+A kernel takes raw pointers and scalars, allocates nothing and raises nothing. Its caller owns all sizes.
+"""
+
+import importlib
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+import llvmlite.binding as llvm
+import numba
+from numba import types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Floats = Annotated[Any, "float32"]
+Doubles = Annotated[Any, "float64"]
+Bytes = Annotated[Any, "uint8"]
+Shorts = Annotated[Any, "int16"]
+Ints = Annotated[Any, "int32"]
+Longs = Annotated[Any, "int64"]
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}}
+_SCALARS = {"int": types.int64, "float": types.float64, "None": types.void}
+
+
+def kernel(function: Function) -> Function:
+    """Export a function to sv.native.loader.Kernels."""
+    function.is_kernel = True  # type: ignore[attr-defined]
+    return function
+
+
+def inline(function: Function) -> Function:
+    """A helper that kernels call."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def _kind(annotation: Any) -> str:
+    return annotation.__metadata__[0] if hasattr(annotation, "__metadata__") else getattr(annotation, "__name__", "None")
+
+
+def compile_module(name: str, machine: Any) -> tuple[dict[str, list[str]], bytes]:
+    """Each kernel's result and argument kinds, and one object file that defines sv_<kernel> for each."""
+    signatures, linked = {}, llvm.parse_assembly("")
+    linked.triple, linked.data_layout = machine.triple, str(machine.target_data)
+    for function in list(vars(importlib.import_module(name)).values()):
+        if not getattr(function, "is_kernel", False):
+            continue
+        *kinds, result = map(_kind, function.__annotations__.values())
+        arguments = [_SCALARS.get(kind) or types.CPointer(getattr(types, kind)) for kind in kinds]
+        compiled = numba.cfunc(_SCALARS[result](*arguments), **_OPTIONS)(function)
+        module = llvm.parse_assembly(compiled.inspect_llvm())
+        for symbol in (*module.functions, *module.global_variables):
+            if symbol.name == compiled.native_name:
+                symbol.name = f"sv_{function.__name__}"
+            elif not symbol.is_declaration:
+                symbol.linkage = "internal"
+        linked.link_in(module)
+        signatures[function.__name__] = [result, *kinds]
+
+    # With the bodies private, LLVM sees that none can fail, and drops Numba's calls into Python for reporting errors.
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    builder.getModulePassManager().run(linked, builder)
+    needed = [f.name for f in linked.functions if f.is_declaration and f.name.lower().startswith(("numba", "nrt", "py"))]
+    if needed:
+        raise RuntimeError(f"a kernel in {name} can raise or allocate: it needs {needed}")
+    return signatures, machine.emit_object(linked)

@@ -1,0 +1,38 @@
+"""Fast convolution of many signals with one response."""
+
+import numpy as np
+
+from sv.native.loader import LANES, Kernels, aligned, round_up
+from sv.native.plans import fft_plan
+
+_kernels = Kernels("sv.native.convolve_kernels")
+_CHUNK_BLOCKS = 256
+
+
+class Convolver:
+    def __init__(self, response: np.ndarray) -> None:
+        # About 16 parts balance the transforms against the products.
+        self._hop = hop = int(np.clip(1 << (len(response) // 24).bit_length(), 64, 4096))
+        parts = np.pad(response, (0, -len(response) % hop)).reshape(-1, hop)[::-1]
+        self._parts = len(parts)
+        spectra = np.fft.rfft(parts, 2 * hop).T / (2 * hop)
+        self._spectra = np.ascontiguousarray(spectra, np.complex64).view(np.float32)
+
+    def __call__(self, signal: np.ndarray, start: int, count: int) -> np.ndarray:
+        """Samples `start` to `start + count` of the full convolution, as float32."""
+        hop, parts, size = self._hop, self._parts, 2 * self._hop
+        total = round_up(-(-count // hop))
+        out, work, plan = aligned(total * hop), aligned(2 * size + 2, LANES), fft_plan(size)
+        for first in range(0, total, _CHUNK_BLOCKS):
+            blocks = min(_CHUNK_BLOCKS, total - first)
+            needed = round_up(blocks + parts - 1)
+            origin = start + (first - parts) * hop
+            piece = aligned((needed + 1) * hop)
+            source = signal[max(origin, 0) : max(origin + len(piece), 0)]
+            lead = max(-origin, 0)
+            piece[:lead], piece[lead : lead + len(source)], piece[lead + len(source) :] = 0, source, 0
+            pitch = needed | LANES
+            table = aligned(size + 2, pitch)
+            _kernels.block_spectra(piece, needed, hop, size, *plan, work, table, pitch)
+            _kernels.filter_blocks(table, pitch, blocks, self._spectra, parts, size, *plan, work, out[first * hop :])
+        return out[:count]

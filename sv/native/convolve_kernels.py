@@ -1,0 +1,45 @@
+"""Partitioned overlap-save convolution, on 16 consecutive blocks at once.
+
+A table of spectra is [bin][real, imaginary][block], with rows `pitch` apart, so a delay is an unaligned load.
+"""
+
+from sv.native.compiler import Floats, Ints, kernel
+from sv.native.fft import inverse_real_fft, real_fft
+from sv.native.simd import load, shifted, splat, store, transpose
+
+
+@kernel
+def block_spectra(
+    signal: Floats, blocks: int, hop: int, size: int, roots: Floats, order: Ints, work: Floats, table: Floats, pitch: int
+) -> None:
+    spectrum = shifted(work, 16 * size)
+    for first in range(0, blocks, 16):
+        for n in range(0, size, 16):
+            transpose(shifted(signal, first * hop + n), hop, shifted(work, 16 * n), 16)
+        real_fft(work, size, roots, order, spectrum)
+        for row in range(size + 2):
+            store(table, row * pitch + first, load(spectrum, 16 * row))
+
+
+@kernel
+def filter_blocks(
+    table: Floats, pitch: int, blocks: int, response: Floats, parts: int,
+    size: int, roots: Floats, order: Ints, work: Floats, out: Floats,
+) -> None:  # fmt: skip
+    """Output block j is the sum over p of the table's block j + p times the response's part p."""
+    hop, spectrum = size >> 1, shifted(work, 16 * size)
+    for first in range(0, blocks, 16):
+        for k in range(hop + 1):
+            rr = ii = ri = ir = splat(0.0)
+            for p in range(parts):
+                real, imag = load(table, 2 * k * pitch + first + p), load(table, (2 * k + 1) * pitch + first + p)
+                cos, sin = response[2 * (k * parts + p)], response[2 * (k * parts + p) + 1]
+                rr += real * cos
+                ii += imag * sin
+                ri += real * sin
+                ir += imag * cos
+            store(spectrum, 32 * k, rr - ii)
+            store(spectrum, 32 * k + 16, ri + ir)
+        inverse_real_fft(spectrum, size, roots, order, work)
+        for n in range(0, hop, 16):
+            transpose(shifted(work, 16 * (hop + n)), 16, shifted(out, first * hop + n), hop)

@@ -1,0 +1,22 @@
+"""Random draws that depend on (seed, stage, key) alone, never on file order or job count."""
+
+import hashlib
+
+import numpy as np
+
+from sv.native.loader import Kernels, round_up
+
+_kernels = Kernels("sv.native.random_kernels")
+
+
+def derive_seed(*parts: object) -> int:
+    """A 62-bit seed that is the same on every machine and in every process."""
+    return int.from_bytes(hashlib.blake2b("\0".join(map(str, parts)).encode(), digest_size=8).digest(), "little") >> 2
+
+
+def gaussian(seed: int, count: int, first: int = 0) -> np.ndarray:
+    """`count` standard normal float32 values, from position `first` of the seed's stream."""
+    skipped = first % 32
+    values = np.empty(round_up(skipped + count, 32), np.float32)
+    _kernels.gaussian(seed, first - skipped, len(values), values)
+    return values[skipped : skipped + count]

@@ -1,0 +1,1 @@
+"""Making, adding, estimating and subtracting noise."""

@@ -1,0 +1,48 @@
+"""Sources of noise. Each is called as (seed, start, count), and gives the same sample at the same position."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sv.errors import SvError
+from sv.native.convolve import Convolver
+from sv.native.random import gaussian
+
+NoiseSource = Callable[[int, int, int], np.ndarray]
+
+_ORIGIN = 1 << 30  # lets a start be negative
+_PINK_CORNER_HZ = 20.0
+
+
+def white(seed: int, start: int, count: int) -> np.ndarray:
+    return gaussian(seed, count, _ORIGIN + start)
+
+
+def coloured(magnitudes: np.ndarray) -> NoiseSource:
+    """Gaussian noise with the given spectrum, sampled evenly from 0 Hz to Nyquist."""
+    taps = np.fft.fftshift(np.fft.irfft(magnitudes))
+    convolve = Convolver(taps * np.hanning(len(taps)))
+    return lambda seed, start, count: convolve(white(seed, start, count + len(taps)), len(taps), count)
+
+
+def pink(rate: float) -> NoiseSource:
+    """Equal power in each octave from 20 Hz up, and none at 0 Hz."""
+    hertz = np.linspace(0, rate / 2, 2049)
+    return coloured(np.sqrt(hertz) / np.maximum(hertz, _PINK_CORNER_HZ))
+
+
+def recorded(samples: np.ndarray, region: tuple[float, float] = (0.0, 1.0)) -> NoiseSource:
+    """The stretch between two fractions of a recording, looped, from a seeded offset."""
+    if not 0 <= region[0] < region[1] <= 1:
+        raise SvError(f"the region {region[0]:g},{region[1]:g} is not two rising fractions from 0 to 1")
+    loop = samples[int(region[0] * len(samples)) : int(region[1] * len(samples))].astype(np.float32)
+    if not len(loop) or loop.min() == loop.max():
+        raise SvError("the noise is silent")
+    loop -= loop.mean(dtype=np.float64)
+
+    def draw(seed: int, start: int, count: int) -> np.ndarray:
+        head = loop[(seed + start) % len(loop) :][:count]
+        repeats, rest = divmod(count - len(head), len(loop))
+        return np.concatenate([head, np.tile(loop, repeats), loop[:rest]])
+
+    return draw

@@ -1,0 +1,33 @@
+"""Floored spectral subtraction on linear mel energies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sv.errors import SvError
+from sv.options import check_options, option
+
+
+@dataclass(frozen=True)
+class Subtraction:
+    alpha: float = option(1.0, "Multiple of the noise that is subtracted.", within=(0, 100))
+    beta: float = option(0.1, "Floor, as a fraction of the noisy energy.", within=(0, 0.999))
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+
+def check_noise(noise: np.ndarray, bins: int) -> None:
+    if noise.shape[-1] != bins:
+        raise SvError(f"the noise has {noise.shape[-1]} mel bins, but the speech has {bins}")
+    if noise.min() < 0:
+        raise SvError("the noise has negative values, so it is not linear mel energies")
+
+
+def subtract(mel: np.ndarray, noise: np.ndarray, options: Subtraction) -> np.ndarray:
+    """max(Y - alpha N, beta Y) for (frames, bins) energies; the noise is (bins,) or (frames, bins)."""
+    check_noise(noise, mel.shape[1])
+    if noise.ndim == 2 and len(noise) != len(mel):
+        raise SvError(f"the noise has {len(noise)} frames, but the speech has {len(mel)}")
+    cleaned = mel - options.alpha * noise.astype(mel.dtype, copy=False)
+    return np.maximum(cleaned, options.beta * mel, out=cleaned)

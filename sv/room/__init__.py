@@ -1,0 +1,1 @@
+"""Shoebox rooms by the image method, and reverberation."""

@@ -1,0 +1,35 @@
+"""Convolving speech with a response."""
+
+import numpy as np
+
+from sv.errors import SvError
+from sv.native.convolve import Convolver
+from sv.native.level import mean_square
+
+_ONSET = 0.2  # of the largest peak, which is often a reflection
+
+
+def find_direct_path(response: np.ndarray, rate: float) -> int:
+    """The peak of the first strong arrival."""
+    size = np.abs(response.astype(np.float32))
+    if not size.any():
+        raise SvError("the response is silent")
+    onset = int(np.argmax(size >= _ONSET * size.max()))
+    return onset + int(np.argmax(size[onset : onset + max(3, round(rate * 0.0003))]))
+
+
+class Reverberator:
+    """By default the output keeps the input's length and power, and its timing along the direct path."""
+
+    def __init__(
+        self, response: np.ndarray, direct: int, *, align: bool = True, keep_length: bool = True, keep_level: bool = True
+    ) -> None:
+        self._convolve, self._keep_level = Convolver(response), keep_level
+        self._start = direct if align else 0
+        self._extra = 0 if keep_length else len(response) - 1 - self._start
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        wet = self._convolve(samples, self._start, len(samples) + self._extra)
+        if self._keep_level and (power := mean_square(wet[: len(samples)])) > 0:
+            wet *= np.float32(np.sqrt(mean_square(samples) / power))
+        return wet
