@@ -23,7 +23,9 @@ def cepstral_maps(config: FrontendConfig) -> tuple[np.ndarray, np.ndarray]:
         raise SvError(f"compensation cannot invert a front end with {' and '.join(found)}")
     forward = cepstral_matrix(config)
     if np.abs(forward).max(axis=1).min() < 1e-6:
-        raise SvError(f"compensation cannot invert --cepstral-lifter={config.cepstral_lifter:g}, which zeroes a cepstrum")
+        raise SvError(
+            f"compensation cannot invert --cepstral-lifter={config.cepstral_lifter:g}, which zeroes a cepstrum"
+        )
     return forward, np.linalg.pinv(forward)
 
 

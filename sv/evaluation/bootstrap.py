@@ -18,7 +18,13 @@ class SpeakerBootstrap:
     """
 
     def __init__(
-        self, model_speakers: np.ndarray, test_speakers: np.ndarray, is_target: np.ndarray, *, draws: int = DRAWS, seed: int = 0
+        self,
+        model_speakers: np.ndarray,
+        test_speakers: np.ndarray,
+        is_target: np.ndarray,
+        *,
+        draws: int = DRAWS,
+        seed: int = 0,
     ) -> None:
         from scipy.sparse import coo_array
 

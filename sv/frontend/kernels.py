@@ -5,7 +5,20 @@ import numpy as np
 from sv.native.compiler import Floats, Ints, Shorts, inline, kernel
 from sv.native.fft import real_fft
 from sv.native.functions import log
-from sv.native.simd import Vec, lane_numbers, lane_sum, load, maximum, shifted, signed_to_float, splat, sqrt, store, transpose, where
+from sv.native.simd import (
+    Vec,
+    lane_numbers,
+    lane_sum,
+    load,
+    maximum,
+    shifted,
+    signed_to_float,
+    splat,
+    sqrt,
+    store,
+    transpose,
+    where,
+)
 
 _EPSILON = 2.0**-23
 

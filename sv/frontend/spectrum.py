@@ -15,7 +15,9 @@ _kernels = Kernels("sv.frontend.kernels")
 _CHUNK_FRAMES = 1024
 
 
-def _chunks(samples: np.ndarray, config: FrontendConfig, dither: float, seed: int) -> Iterator[tuple[int, int, np.ndarray]]:
+def _chunks(
+    samples: np.ndarray, config: FrontendConfig, dither: float, seed: int
+) -> Iterator[tuple[int, int, np.ndarray]]:
     """The first frame, frame count and dithered float samples of each cache-sized run, with room for whole lanes."""
     frames, shift, window = config.count_frames(len(samples)), config.shift_samples, config.window_samples
     if not config.snip_edges:

@@ -5,10 +5,11 @@ import numpy as np
 from sv.gmm.model import DiagGmm
 from sv.gmm.stats import Stats
 
+RELEVANCE = 16.0
 _VARIANCE_FLOOR = 0.01  # of the UBM's
 
 
-def map_adapt(ubm: DiagGmm, stats: Stats, *, relevance: float = 16.0, update: str = "m") -> DiagGmm:
+def map_adapt(ubm: DiagGmm, stats: Stats, *, relevance: float = RELEVANCE, update: str = "m") -> DiagGmm:
     """Adapt the means (m), variances (v) and weights (w) that `update` names. Variances need `stats.squares`."""
     counts = stats.counts[:, None]
     mass = np.maximum(counts + relevance, 1e-10)
@@ -19,7 +20,9 @@ def map_adapt(ubm: DiagGmm, stats: Stats, *, relevance: float = 16.0, update: st
         means = mean
     if "v" in update:
         second = (stats.squares + prior * (ubm.variances + np.square(ubm.means, dtype=np.float64))) / mass
-        variances = np.maximum(second - 2 * mean * means + np.square(means, dtype=np.float64), _VARIANCE_FLOOR * variances)
+        variances = np.maximum(
+            second - 2 * mean * means + np.square(means, dtype=np.float64), _VARIANCE_FLOOR * variances
+        )
     if "w" in update:
         share = stats.counts / mass[:, 0]
         weights = share * stats.counts / stats.counts.sum() + (1 - share) * weights

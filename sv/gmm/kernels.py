@@ -5,7 +5,18 @@ import math
 from sv.native.compiler import Doubles, Floats, Ints, inline, kernel
 from sv.native.functions import exp, log
 from sv.native.matmul import multiply
-from sv.native.simd import lane_max, lane_numbers, lane_sum, load, maximum, shifted, signed_to_float, splat, store, where
+from sv.native.simd import (
+    lane_max,
+    lane_numbers,
+    lane_sum,
+    load,
+    maximum,
+    shifted,
+    signed_to_float,
+    splat,
+    store,
+    where,
+)
 
 _NEGLIGIBLE = -40.0  # posteriors below e**-40 become 0: their products would be slow denormals
 _LOWEST = -3e38
@@ -41,7 +52,9 @@ def accumulate(
     for number in range((count + block - 1) // block):
         first = number * block
         size = min(block, count - first)
-        _log_densities(shifted(frames, first * dim), size, dim, centre, coefficients, terms, pitch, expanded, posteriors)
+        _log_densities(
+            shifted(frames, first * dim), size, dim, centre, coefficients, terms, pitch, expanded, posteriors
+        )
         product = 1.0
         for t in range(size):
             peaks, mass = splat(_LOWEST), splat(0.0)

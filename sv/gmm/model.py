@@ -66,3 +66,28 @@ class DiagGmm:
         matrix[1 : dim + 1, :count] = ((self.means - self.centre) / self.variances).T
         matrix[dim + 1 : 2 * dim + 1, :count] = -0.5 / self.variances.T
         return matrix
+
+
+class ModelStack:
+    """Collects a UBM's speaker models into one stack, holding weights and variances once unless `adapted`."""
+
+    def __init__(self, ubm: DiagGmm, count: int, *, adapted: bool = False) -> None:
+        self._ubm, self._adapted, shared = ubm, adapted, ubm.stacked()
+        copies = count if adapted else 1
+        means = np.empty((count, *ubm.means.shape), np.float32)
+        self.models = DiagGmm(shared.weights.repeat(copies, axis=0), means, shared.variances.repeat(copies, axis=0))
+
+    def put(self, number: int, model: DiagGmm) -> None:
+        ubm = self._ubm
+        if model.means.shape != ubm.means.shape:
+            raise SvError(f"the model is {model.num_gauss} x {model.dim}, but the UBM is {ubm.num_gauss} x {ubm.dim}")
+        self.models.means[number] = model.means
+        if self._adapted:
+            self.models.weights[number], self.models.variances[number] = model.weights, model.variances
+            return
+        # The tolerance allows for Kaldi's text form.
+        if any(
+            (np.abs(own - base) > 1e-4 * base).any()
+            for own, base in ((model.weights, ubm.weights), (model.variances, ubm.variances))
+        ):
+            raise SvError("its weights or variances are not the UBM's: it comes from another UBM, or needs --adapted")

@@ -1,7 +1,7 @@
 """Maximum-likelihood training by EM."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import Protocol
@@ -16,7 +16,7 @@ from sv.native.random import derive_seed, gaussian
 from sv.options import check_options, option
 from sv.parallel import ordered_map
 
-_CHUNK_FRAMES = 8192
+CHUNK_FRAMES = 8192
 _SAMPLE_FRAMES_PER_GAUSSIAN = 200
 _PASSES_PER_DOUBLING = 4
 _SPLIT_DISTANCE = 0.5  # standard deviations, in a random direction
@@ -33,7 +33,9 @@ class Frames(Protocol):
 @dataclass(frozen=True)
 class UpdateOptions:
     variance_floor: float = option(0.001, "Floor, as a fraction of the data's variance.", within=(1e-9, 1))
-    min_count: float = option(3.0, "A Gaussian with fewer frames is replaced by half of the heaviest.", within=(1e-9, 1e9))
+    min_count: float = option(
+        3.0, "A Gaussian with fewer frames is replaced by half of the heaviest.", within=(1e-9, 1e9)
+    )
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -70,8 +72,8 @@ def update(stats: Stats, options: UpdateOptions | None = None) -> DiagGmm:
 
 def accumulate_all(gmm: DiagGmm, frames: Frames, threads: int = 1) -> Stats:
     """The E step. Chunks are fixed and summed in order, so the thread count changes nothing."""
-    starts = range(0, len(frames), _CHUNK_FRAMES)
-    parts = ordered_map(lambda start: accumulate(gmm, frames[start : start + _CHUNK_FRAMES]), starts, threads)
+    starts = range(0, len(frames), CHUNK_FRAMES)
+    parts = ordered_map(lambda start: accumulate(gmm, frames[start : start + CHUNK_FRAMES]), starts, threads)
     return reduce(operator.add, parts)
 
 
@@ -79,9 +81,9 @@ def _sample(frames: Frames, count: int, seed: int) -> np.ndarray:
     """One random frame from each of `count` equal stretches."""
     edges = np.arange(count + 1) * len(frames) // count
     chosen = np.random.default_rng(derive_seed(seed, "train-ubm")).integers(edges[:-1], edges[1:])
-    starts = np.arange(0, len(frames), _CHUNK_FRAMES)
+    starts = np.arange(0, len(frames), CHUNK_FRAMES)
     groups = np.split(chosen, np.searchsorted(chosen, starts[1:]))
-    return np.concatenate([frames[start : start + _CHUNK_FRAMES][rows - start] for start, rows in zip(starts, groups)])
+    return np.concatenate([frames[start : start + CHUNK_FRAMES][rows - start] for start, rows in zip(starts, groups)])
 
 
 def initialize(
@@ -91,7 +93,9 @@ def initialize(
     options = options or UpdateOptions()
     require_range("--num-gauss", num_gauss, 1, limits.GAUSSIANS)
     if len(frames) < num_gauss * options.min_count:
-        raise SvError(f"{len(frames)} frames are too few for {num_gauss} Gaussians of {options.min_count:g} frames each")
+        raise SvError(
+            f"{len(frames)} frames are too few for {num_gauss} Gaussians of {options.min_count:g} frames each"
+        )
     sample = _sample(frames, min(len(frames), max(_SAMPLE_FRAMES_PER_GAUSSIAN * num_gauss, 20_000)), seed)
     require_range("the feature dimension", sample.shape[1], 1, limits.MODEL_DIMENSION)
     mean = sample.mean(axis=0, dtype=np.float64, keepdims=True)
@@ -99,27 +103,28 @@ def initialize(
     while gmm.num_gauss < num_gauss:
         size = min(2 * gmm.num_gauss, num_gauss)
         rows = np.arange(size) % gmm.num_gauss
-        gmm = _split_heaviest(DiagGmm(gmm.weights[rows], gmm.means[rows], gmm.variances[rows]), np.arange(gmm.num_gauss, size))
+        gmm = _split_heaviest(
+            DiagGmm(gmm.weights[rows], gmm.means[rows], gmm.variances[rows]), np.arange(gmm.num_gauss, size)
+        )
         subset = np.ascontiguousarray(sample[:: max(1, len(sample) // (max(size, 32) * _SAMPLE_FRAMES_PER_GAUSSIAN))])
         for _ in range(_PASSES_PER_DOUBLING):
             gmm = update(accumulate_all(gmm, subset, threads), options)
     return gmm
 
 
-def train_ubm(
-    frames: Frames,
-    num_gauss: int,
-    num_iters: int = 20,
-    options: UpdateOptions | None = None,
-    *,
-    seed: int = 0,
-    threads: int = 1,
-    on_pass: Callable[[Stats], object] = lambda stats: None,
-) -> DiagGmm:
-    """Initialise, then make `num_iters` EM passes over all the frames."""
-    gmm = initialize(frames, num_gauss, options, seed=seed, threads=threads)
-    for _ in range(num_iters):
+def em_passes(
+    gmm: DiagGmm, frames: Frames, count: int, options: UpdateOptions | None = None, threads: int = 1
+) -> Iterator[tuple[DiagGmm, Stats]]:
+    """The model after each pass, with the statistics that made it."""
+    for _ in range(count):
         stats = accumulate_all(gmm, frames, threads)
-        on_pass(stats)
         gmm = update(stats, options)
+        yield gmm, stats
+
+
+def train_ubm(frames: Frames, num_gauss: int, num_iters: int = 20, *, seed: int = 0, threads: int = 1) -> DiagGmm:
+    """Initialise, then make `num_iters` EM passes over all the frames."""
+    gmm = initialize(frames, num_gauss, seed=seed, threads=threads)
+    for trained, _ in em_passes(gmm, frames, num_iters, threads=threads):
+        gmm = trained
     return gmm

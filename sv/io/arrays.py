@@ -71,7 +71,9 @@ def read_integer(stream: BufferedReader, binary: bool) -> int:
 
 def _read_values(stream: BufferedReader, dtype: str, *shape: int) -> np.ndarray:
     if min(shape) < 0 or (len(shape) == 2 and shape[1] > limits.DIMENSION):
-        raise SvError(f"a header claims a size of {' x '.join(map(str, shape))}; the limit is {limits.DIMENSION} columns")
+        raise SvError(
+            f"a header claims a size of {' x '.join(map(str, shape))}; the limit is {limits.DIMENSION} columns"
+        )
     size = int(dtype[-1]) * shape[0] * (shape[1] if len(shape) == 2 else 1)
     return read_exactly(stream, size).view(dtype).reshape(shape)
 
@@ -154,7 +156,11 @@ def encode_array(values: np.ndarray, binary: bool = True) -> bytes:
         return np.insert(np.append(len(values), values).astype("<i4").view("u1").reshape(-1, 4), 0, 4, axis=1).tobytes()
     double = values.dtype == np.float64
     if binary:
-        sizes = struct.pack("<bibi", 4, len(values), 4, values.shape[1]) if values.ndim == 2 else struct.pack("<bi", 4, len(values))
+        sizes = (
+            struct.pack("<bibi", 4, len(values), 4, values.shape[1])
+            if values.ndim == 2
+            else struct.pack("<bi", 4, len(values))
+        )
         token = (b"D" if double else b"F") + (b"M " if values.ndim == 2 else b"V ")
         return b"".join((token, sizes, np.ascontiguousarray(values, "<f8" if double else "<f4").data))
     row = (b"%.17g " if double else b"%.9g ") * values.shape[-1]

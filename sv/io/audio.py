@@ -15,7 +15,19 @@ from sv.io import wav
 from sv.io.inputs import read_exactly, read_up_to
 
 FULL_SCALE = 32768.0
-MAGICS = (*wav.MAGICS, b"fLaC", b"OggS", b"NIST_1A", b"ID3", b"FORM", b".snd", b"caff", b"\xff\xfb", b"\xff\xf3", b"\xff\xe3")
+MAGICS = (
+    *wav.MAGICS,
+    b"fLaC",
+    b"OggS",
+    b"NIST_1A",
+    b"ID3",
+    b"FORM",
+    b".snd",
+    b"caff",
+    b"\xff\xfb",
+    b"\xff\xf3",
+    b"\xff\xe3",
+)
 _EXACT_IN_16_BITS = ("PCM_16", "PCM_S8", "PCM_U8", "ULAW", "ALAW", "IMA_ADPCM", "MS_ADPCM", "GSM610")
 _BLOCK_SAMPLES = 1 << 22
 
@@ -154,7 +166,9 @@ def read_audio_entry(stream: BufferedReader) -> Audio:
     head = stream.read(8)
     if len(head) < 8 or head[:4] not in wav.MAGICS[:2]:
         raise SvError("expected a WAV entry; the data is damaged or cut short")
-    return _decode_bytes(read_exactly(stream, int.from_bytes(head[4:], "big" if head[:4] == b"RIFX" else "little"), head))
+    return _decode_bytes(
+        read_exactly(stream, int.from_bytes(head[4:], "big" if head[:4] == b"RIFX" else "little"), head)
+    )
 
 
 def to_pcm16(audio: Audio) -> tuple[Audio, bool]:

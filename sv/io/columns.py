@@ -55,17 +55,36 @@ def read_columns(name: str, layout: str, find_numeric: Callable[[list[list[str]]
             text = np.frombuffer(chunk, np.uint8)
             length = int(np.count_nonzero(text == ord("\n")))
             capacity = min(length, len(chunk) // (2 * width)) + 1
-            table, spans = np.zeros(2 << (capacity * width).bit_length(), np.int32), np.empty((capacity * width, 2), np.int32)
+            table, spans = (
+                np.zeros(2 << (capacity * width).bit_length(), np.int32),
+                np.empty((capacity * width, 2), np.int32),
+            )
             words, numbers, counts = np.empty((width, capacity), np.int32), np.empty(capacity), np.zeros(2, np.int64)
             bad = _kernels.split_columns(
-                text, len(text), classes, width, numeric, _POWERS, table, len(table) - 1, spans, words, numbers, capacity, counts
+                text,
+                len(text),
+                classes,
+                width,
+                numeric,
+                _POWERS,
+                table,
+                len(table) - 1,
+                spans,
+                words,
+                numbers,
+                capacity,
+                counts,
             )
             if bad >= 0:
                 line, number = decode(chunk[bad : chunk.index(b"\n", bad)]), lines + chunk.count(b"\n", 0, bad) + 1
                 finite = f", field {numeric + 1} a finite number" if numeric >= 0 else ""
-                raise SvError(f"line {number} is {line[:80]!r}; expected {width} fields as in {' '.join(sample[0])[:60]!r}{finite}")
+                raise SvError(
+                    f"line {number} is {line[:80]!r}; expected {width} fields as in {' '.join(sample[0])[:60]!r}{finite}"
+                )
             lines += length
-            found = [index.setdefault(chunk[start : start + size], len(index)) for start, size in spans[: counts[1]].tolist()]
+            found = [
+                index.setdefault(chunk[start : start + size], len(index)) for start, size in spans[: counts[1]].tolist()
+            ]
             renumber = np.array(found, np.int32)
             for column, part in enumerate(parts):
                 part.append(numbers[: counts[0]] if column == numeric else renumber.take(words[column, : counts[0]]))

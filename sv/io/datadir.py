@@ -28,8 +28,12 @@ class Segment(NamedTuple):
 
     def cut(self, audio: Audio) -> Audio:
         if self.start >= audio.seconds or self.end > audio.seconds + _OVERSHOOT_SECONDS:
-            raise SvError(f"the segment {self.start:g} to {self.end:g} s is outside {self.recording}'s {audio.seconds:g} s")
-        first, last = (int(time * audio.rate + 0.5) for time in (self.start, audio.seconds if self.end < 0 else self.end))
+            raise SvError(
+                f"the segment {self.start:g} to {self.end:g} s is outside {self.recording}'s {audio.seconds:g} s"
+            )
+        first, last = (
+            int(time * audio.rate + 0.5) for time in (self.start, audio.seconds if self.end < 0 else self.end)
+        )
         if first >= min(last, len(audio.samples)):
             raise SvError("the segment holds no samples")
         part = Audio(audio.samples[first:last].copy(), audio.rate)
@@ -72,7 +76,8 @@ class DataDir:
     def write(self, outputs: Outputs, folder: str) -> None:
         outputs.folder(folder)
         segments = {
-            key: " ".join(map(str, segment if segment.channel >= 0 else segment[:3])) for key, segment in self.segments.items()
+            key: " ".join(map(str, segment if segment.channel >= 0 else segment[:3]))
+            for key, segment in self.segments.items()
         }
         spk2utt = {speaker: " ".join(keys) for speaker, keys in self.spk2utt.items()}
         tables = {"utt2spk": self.utt2spk, "spk2utt": spk2utt, "segments": segments, "spk2gender": self.spk2gender}
@@ -86,7 +91,11 @@ class DataDir:
 def read_genders(path: str, problems: list[str] | None = None) -> dict[str, str]:
     found = [] if problems is None else problems
     genders = read_map(path, "speaker gender", problems)
-    found += [f"{path}, key {key}: the gender is {value!r}, not f or m" for key, value in genders.items() if value.lower() not in _GENDERS]
+    found += [
+        f"{path}, key {key}: the gender is {value!r}, not f or m"
+        for key, value in genders.items()
+        if value.lower() not in _GENDERS
+    ]
     if found and problems is None:
         raise SvError(found[0])
     return {speaker: _GENDERS.get(gender.lower(), gender) for speaker, gender in genders.items()}
@@ -146,7 +155,9 @@ def read_data(folder: str, problems: list[str] | None = None, *, path_keys: bool
         data = DataDir(folder, {key: folders.location(folder, path) for key, path in paths.items()}, speakers)
     if os.path.exists(genders := f"{folder}/spk2gender"):
         data.spk2gender = read_genders(genders, found)
-        found += [f"{genders}: lacks the speaker {speaker}" for speaker in data.spk2utt if speaker not in data.spk2gender]
+        found += [
+            f"{genders}: lacks the speaker {speaker}" for speaker in data.spk2utt if speaker not in data.spk2gender
+        ]
     if problems is not None:
         problems += found
     elif found:

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shlex
 import stat
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from sv.errors import SvError
 # Each open Outputs keeps a set here, to learn which files it must not replace.
 watchers: list[set[tuple[int, int]]] = []
 _PIECE = 1 << 24
+_SPECIFIER = re.compile(r"^(--[\w-]+=|ark:|scp:)")
 
 
 def note_input(status: os.stat_result) -> None:
@@ -44,14 +46,14 @@ def split_offset(name: str) -> tuple[str, int | None]:
     return name, None
 
 
-def files_named(name: str) -> list[str]:
+def files_named(name: str, base: str = "") -> list[str]:
     """The files that an input name reads, as far as can be seen: for a command, those among its words."""
     if not name.endswith("|"):
-        return [split_offset(name)[0]]
+        return [split_offset(os.path.join(base, name))[0]]
     with suppress(ValueError):
         words = shlex.shlex(name, posix=True, punctuation_chars=True)
         words.whitespace_split = True
-        return [word for word in words if os.path.isfile(word)]
+        return [path for word in words if os.path.isfile(path := os.path.join(base, _SPECIFIER.sub("", word)))]
     return []
 
 

@@ -76,7 +76,8 @@ def split_columns(
                     code, at = code * 257 + text[at], at + 1
                 slot = (code * 0x1E3779B97F4A7C15 >> 36) & mask
                 while table[slot] and not (
-                    spans[2 * table[slot] - 1] == at - start and _same(text, spans[2 * table[slot] - 2], start, at - start)
+                    spans[2 * table[slot] - 1] == at - start
+                    and _same(text, spans[2 * table[slot] - 2], start, at - start)
                 ):
                     slot = (slot + 1) & mask
                 if not table[slot]:
@@ -100,7 +101,9 @@ def _copy_word(names: Bytes, ends: Longs, number: int, out: Bytes, at: int) -> i
 
 
 @kernel
-def print_scores(names: Bytes, ends: Longs, models: Ints, tests: Ints, millionths: Longs, count: int, out: Bytes) -> int:
+def print_scores(
+    names: Bytes, ends: Longs, models: Ints, tests: Ints, millionths: Longs, count: int, out: Bytes
+) -> int:
     """Lines `model test score`; each name comes with its space. Returns the bytes written."""
     at = 0
     for i in range(count):

@@ -14,7 +14,9 @@ from sv.io.arrays import encode_array, read_array, read_integer, read_token, sho
 _ALL_PARAMETERS = 7  # Kaldi's flags for means, variances and weights
 
 
-def _read_fields(stream: BufferedReader, binary: bool, end: bytes, arrays: tuple[bytes, ...], integers: tuple[bytes, ...] = ()) -> dict:
+def _read_fields(
+    stream: BufferedReader, binary: bool, end: bytes, arrays: tuple[bytes, ...], integers: tuple[bytes, ...] = ()
+) -> dict:
     fields: dict = {}
     while (token := read_token(stream)) != end:
         if token in fields or token not in arrays + integers:
@@ -33,7 +35,9 @@ def _check_shapes(vector: np.ndarray, *matrices: np.ndarray) -> None:
 
 
 def _read_gmm(stream: BufferedReader, binary: bool) -> DiagGmm:
-    fields = _read_fields(stream, binary, b"</DiagGMM>", (b"<GCONSTS>", b"<WEIGHTS>", b"<MEANS_INVVARS>", b"<INV_VARS>"))
+    fields = _read_fields(
+        stream, binary, b"</DiagGMM>", (b"<GCONSTS>", b"<WEIGHTS>", b"<MEANS_INVVARS>", b"<INV_VARS>")
+    )
     weights, scaled, precisions = fields[b"<WEIGHTS>"], fields[b"<MEANS_INVVARS>"], fields[b"<INV_VARS>"]
     _check_shapes(weights, scaled, precisions)
     if not (precisions.min() > 1e-18 and precisions.max() < 1e18 and np.abs(scaled).max() < 1e18):

@@ -117,7 +117,9 @@ class Outputs:
         for output in self._outputs:
             output.stream.close()
             if output.child and output.child.wait():
-                raise SvError(f"the command `{output.file.label[1:].strip()}` failed with status {output.child.returncode}")
+                raise SvError(
+                    f"the command `{output.file.label[1:].strip()}` failed with status {output.child.returncode}"
+                )
         files = [output for output in self._outputs if output.target]
         for path in [output.target for output in files] + self._removals:
             with suppress(FileNotFoundError):

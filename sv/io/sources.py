@@ -38,4 +38,10 @@ def read_source(source: str) -> Iterator[Entry]:
 
         return read_data(source).entries()
     key = "pipe" if source.rstrip().endswith("|") else as_key(PurePath(source).stem)
-    return iter([Entry("", key, partial(read_file, source))])
+    return iter([Entry("", key, source)])
+
+
+def read_any(source: str) -> Iterator[Entry]:
+    """For the tools that only look: a file named .ark or .scp needs no prefix."""
+    suffix = PurePath(source).suffix[1:]
+    return read_source(f"{suffix}:{source}" if suffix in ("ark", "scp") and not is_specifier(source) else source)

@@ -1,6 +1,7 @@
 """Reading and writing Kaldi tables."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from io import BufferedReader
@@ -16,14 +17,20 @@ from sv.io.specifiers import parse_input, parse_output
 
 
 class Entry(NamedTuple):
-    """`stored` is the value, or a function that reads it, so that a worker can do the decoding."""
+    """`stored` is the value, or the file or command that gives it, so that a worker can do the decoding."""
 
     source: str
     key: str
-    stored: Value | Callable[[], Value]
+    stored: Value | str
 
     def load(self) -> Value:
-        return self.stored() if callable(self.stored) else self.stored
+        return read_file(self.stored) if isinstance(self.stored, str) else self.stored
+
+    def size(self) -> int:
+        """Roughly, in bytes; a command's output is taken to be large."""
+        if isinstance(self.stored, str):
+            return os.path.getsize(self.stored) if os.path.isfile(self.stored) else 1 << 30
+        return getattr(getattr(self.stored, "samples", self.stored), "nbytes", 0)
 
 
 def archive_entries(name: str, stream: BufferedReader) -> Iterator[Entry]:
@@ -59,7 +66,7 @@ def script_entries(name: str, rows: Iterator[list[str]]) -> Iterator[Entry]:
             place, bounds = split_range(location)
             path, offset = split_offset(place)
             if offset is None:
-                yield Entry(name, key, partial(read_file, location))
+                yield Entry(name, key, location)
                 continue
             with blame(name, key), blame(location):
                 if path != current:
@@ -136,7 +143,9 @@ class TableWriter:
         self._archive.write(label)
         self._archive.write(data)
         if self._script:
-            self._script.write(label + f"{self._parsed.ark}:{self._offset + len(label)}\n".encode(errors="surrogateescape"))
+            self._script.write(
+                label + f"{self._parsed.ark}:{self._offset + len(label)}\n".encode(errors="surrogateescape")
+            )
         self._offset += len(label) + len(data)
         if self._parsed.flush:
             self._archive.flush()

@@ -36,7 +36,9 @@ class Trials:
     def from_rows(cls, rows: Iterable[tuple[str, str, bool]]) -> "Trials":
         models: dict[str, int] = {}
         tests: dict[str, int] = {}
-        table = np.array([(models.setdefault(m, len(models)), tests.setdefault(t, len(tests)), k) for m, t, k in rows], np.int32)
+        table = np.array(
+            [(models.setdefault(m, len(models)), tests.setdefault(t, len(tests)), k) for m, t, k in rows], np.int32
+        )
         return cls(list(models), list(tests), table[:, 0].copy(), table[:, 1].copy(), table[:, 2] > 0)
 
     def __len__(self) -> int:
@@ -65,14 +67,18 @@ def _vocabulary(columns: Columns, column: int) -> tuple[list[str], np.ndarray]:
     """One column's own words, and its indices into them."""
     used = np.zeros(len(columns.words), bool)
     used[columns.fields[column]] = True
-    return [columns.words[word] for word in np.flatnonzero(used)], (np.cumsum(used, dtype=np.int32) - 1).take(columns.fields[column])
+    return [columns.words[word] for word in np.flatnonzero(used)], (np.cumsum(used, dtype=np.int32) - 1).take(
+        columns.fields[column]
+    )
 
 
 def _labels(columns: Columns, column: int) -> np.ndarray:
     labels = np.array([_LABELS.get(word.lower(), -1) for word in columns.words], np.int8).take(columns.fields[column])
     if labels.min() < 0:
         row = int(labels.argmin())
-        raise SvError(f"row {row + 1} has the label {columns.words[columns.fields[column][row]]!r}, not target or nontarget")
+        raise SvError(
+            f"row {row + 1} has the label {columns.words[columns.fields[column][row]]!r}, not target or nontarget"
+        )
     return labels > 0
 
 
@@ -129,7 +135,9 @@ def _scored_trials(columns: Columns, column: int) -> Trials:
     if column == 3 and not _all_among(columns, 2, _SIDES):
         raise SvError("the third of four fields must be the score, or the side a or b")
     labels = _labels(columns, 3) if column == 2 and len(columns.fields) == 4 else None
-    return replace(_pairs(columns, int(column == 0), has_side=column == 3), scores=columns.fields[column], is_target=labels)
+    return replace(
+        _pairs(columns, int(column == 0), has_side=column == 3), scores=columns.fields[column], is_target=labels
+    )
 
 
 def read_scores(name: str) -> Trials:
@@ -169,7 +177,9 @@ def scores_for(trials: Trials, scored: Trials) -> np.ndarray:
     rows = np.empty(len(codes), np.int64)
     rows[asked] = order[np.minimum(np.searchsorted(have[order], codes[asked]), len(have) - 1)]
     if (missing := have[rows] != codes).any():
-        raise SvError(f"has no score for the trial {trials.name(int(missing.argmax()))} ({missing.sum()} missing in all)")
+        raise SvError(
+            f"has no score for the trial {trials.name(int(missing.argmax()))} ({missing.sum()} missing in all)"
+        )
     return scored.scores[rows]
 
 
@@ -188,10 +198,34 @@ def write_scores(stream: BinaryIO, trials: Trials, scores: np.ndarray) -> None:
     out = np.empty(min(len(trials), _PRINT_ROWS) * (2 * int(np.diff(ends).max()) + 24), np.uint8)
     for start in range(0, len(trials), _PRINT_ROWS):
         rows = slice(start, start + _PRINT_ROWS)
-        millionths, tests = np.rint(scores[rows] * 1e6).astype(np.int64), trials.test_index[rows] + np.int32(len(trials.models))
+        millionths, tests = (
+            np.rint(scores[rows] * 1e6).astype(np.int64),
+            trials.test_index[rows] + np.int32(len(trials.models)),
+        )
         size = _kernels.print_scores(pool, ends, trials.model_index[rows], tests, millionths, len(tests), out)
         stream.write(out.data[:size])
 
 
 def format_trials(rows: Iterable[tuple[str, str, bool]]) -> str:
     return "".join(f"{model} {test} {'target' if is_target else 'nontarget'}\n" for model, test, is_target in rows)
+
+
+def trial_speakers(trials: Trials, utt2spk: dict[str, str] | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """A number for the person behind each trial's model, and behind its test.
+
+    A target trial joins its two sides, and utt2spk joins an utterance to its speaker; anything else stands alone.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    nodes = {("speaker", key): number for number, key in enumerate(trials.models)}
+    tests = [("speaker", utt2spk[key]) if utt2spk and key in utt2spk else ("test", key) for key in trials.tests]
+    if utt2spk and (unknown := [key for kind, key in tests if kind == "test"]):
+        raise SvError(f"utt2spk has no entry for the key {unknown[0]}")
+    test_nodes = np.array([nodes.setdefault(test, len(nodes)) for test in tests], np.int32)[trials.test_index]
+    same = trials.labels()
+    links = coo_array(
+        (np.ones(same.sum()), (trials.model_index[same], test_nodes[same])), shape=(len(nodes), len(nodes))
+    )
+    people = connected_components(links, directed=False)[1]
+    return people[trials.model_index], people[test_nodes]

@@ -42,10 +42,14 @@ def inspect_wav(data: np.ndarray) -> WavLayout:
                 struct.pack_into(order + "I", view, at - 4, size)
                 struct.pack_into(order + "I", view, 4, min(len(data) - 8, 0xFFFFFFFF))
             if at + size > len(data):
-                raise SvError(f"the audio is truncated: its header promises {size} bytes, and {len(data) - at} are there")
+                raise SvError(
+                    f"the audio is truncated: its header promises {size} bytes, and {len(data) - at} are there"
+                )
             dtype = {(_PCM, 16): "<i2", (_FLOAT, 32): "<f4"}.get((code, bits))
             plain = order == "<" and channels and frame == channels * bits // 8
-            return WavLayout(rate, channels, dtype if plain else None, at, size - size % frame if plain and frame else size)
+            return WavLayout(
+                rate, channels, dtype if plain else None, at, size - size % frame if plain and frame else size
+            )
         if name == b"fmt " and at + 16 <= len(data):
             form = struct.unpack_from(order + "HHIIHH", view, at)
         if name == b"ds64" and at + 16 <= len(data):
@@ -60,4 +64,6 @@ def wav_header(samples: np.ndarray, rate: int) -> bytes:
     if samples.nbytes >= 0x7FFFE000:
         raise SvError("the audio is too long for one WAV entry (2 GB); cut it with a segments file")
     form = (_PCM if width == 2 else _FLOAT, channels, rate, rate * channels * width, channels * width, 8 * width)
-    return struct.pack("<4sI8sIHHIIHH4sI", b"RIFF", 36 + samples.nbytes, b"WAVEfmt ", 16, *form, b"data", samples.nbytes)
+    return struct.pack(
+        "<4sI8sIHHIIHH4sI", b"RIFF", 36 + samples.nbytes, b"WAVEfmt ", 16, *form, b"data", samples.nbytes
+    )

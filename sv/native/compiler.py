@@ -36,7 +36,9 @@ def inline(function: Function) -> Function:
 
 
 def _kind(annotation: Any) -> str:
-    return annotation.__metadata__[0] if hasattr(annotation, "__metadata__") else getattr(annotation, "__name__", "None")
+    return (
+        annotation.__metadata__[0] if hasattr(annotation, "__metadata__") else getattr(annotation, "__name__", "None")
+    )
 
 
 def compile_module(name: str, machine: Any) -> tuple[dict[str, list[str]], bytes]:
@@ -61,7 +63,9 @@ def compile_module(name: str, machine: Any) -> tuple[dict[str, list[str]], bytes
     # With the bodies private, LLVM sees that none can fail, and drops Numba's calls into Python for reporting errors.
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     builder.getModulePassManager().run(linked, builder)
-    needed = [f.name for f in linked.functions if f.is_declaration and f.name.lower().startswith(("numba", "nrt", "py"))]
+    needed = [
+        f.name for f in linked.functions if f.is_declaration and f.name.lower().startswith(("numba", "nrt", "py"))
+    ]
     if needed:
         raise RuntimeError(f"a kernel in {name} can raise or allocate: it needs {needed}")
     return signatures, machine.emit_object(linked)

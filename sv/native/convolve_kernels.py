@@ -10,7 +10,15 @@ from sv.native.simd import load, shifted, splat, store, transpose
 
 @kernel
 def block_spectra(
-    signal: Floats, blocks: int, hop: int, size: int, roots: Floats, order: Ints, work: Floats, table: Floats, pitch: int
+    signal: Floats,
+    blocks: int,
+    hop: int,
+    size: int,
+    roots: Floats,
+    order: Ints,
+    work: Floats,
+    table: Floats,
+    pitch: int,
 ) -> None:
     spectrum = shifted(work, 16 * size)
     for first in range(0, blocks, 16):

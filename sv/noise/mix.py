@@ -8,8 +8,6 @@ from sv.noise.sources import NoiseSource
 
 
 def noise_power(speech_power: float, snr_db: float) -> float:
-    if not speech_power > 0:
-        raise SvError("the speech is silent, so it has no SNR")
     return speech_power * 10 ** (-snr_db / 10)
 
 

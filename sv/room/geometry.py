@@ -1,10 +1,13 @@
 """A shoebox room with one source and one microphone. Metres; azimuths in degrees from +x toward +y."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from sv import limits
 from sv.errors import SvError, require_range
+from sv.native.random import gaussian
 from sv.options import check_options, option
 
 SPEED_OF_SOUND = 343.0
@@ -65,3 +68,16 @@ def check_size(size: Point) -> None:
 
 def _show(point: Point) -> str:
     return ",".join(f"{value:g}" for value in point)
+
+
+def displace(scene: Scene, metres: float, seed: int) -> Scene:
+    """The scene with the source and the microphone each moved that far, in a random direction that stays inside."""
+    directions = gaussian(seed, 2 * 1000 * 3).reshape(2, -1, 3).astype(np.float64)
+    moved = np.array([scene.source, scene.mic])[:, None] + metres * directions / np.linalg.norm(
+        directions, axis=2, keepdims=True
+    )
+    inside = ((moved > 0) & (moved < scene.size)).all(axis=2)
+    if not inside.any(axis=1).all():
+        raise SvError(f"a move of {metres:g} m leaves the room")
+    source, mic = (tuple(points[fits.argmax()].tolist()) for points, fits in zip(moved, inside))
+    return replace(scene, source=source, mic=mic)

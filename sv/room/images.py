@@ -33,11 +33,19 @@ def _pattern(scene: Scene) -> np.ndarray:
     shape, facing, turn = scene.radiation, math.radians(scene.azimuth or 0), math.radians(scene.radiation.mic_azimuth)
     source = (0, 0, 0) if scene.azimuth is None else (shape.pattern_p, shape.pattern_q, shape.pattern_eps)
     omni = MIC_PATTERNS[shape.mic_pattern]
-    return np.array([math.cos(facing), math.sin(facing), *source, (1 - omni) * math.cos(turn), (1 - omni) * math.sin(turn), omni])
+    return np.array(
+        [math.cos(facing), math.sin(facing), *source, (1 - omni) * math.cos(turn), (1 - omni) * math.sin(turn), omni]
+    )
 
 
 def render(
-    scene: Scene, reflection: np.ndarray, rate: float, *, seconds: float = math.inf, order: int | None = None, high_pass: float = 0.0
+    scene: Scene,
+    reflection: np.ndarray,
+    rate: float,
+    *,
+    seconds: float = math.inf,
+    order: int | None = None,
+    high_pass: float = 0.0,
 ) -> np.ndarray:
     """The arrivals within `seconds` and `order`; sample 0 is the emission, and an arrival's gain is 1 at 1 m.
 
@@ -71,5 +79,9 @@ def render(
     _kernels.decimate(grid, _sinc(), len(_sinc()), _OVERSAMPLING, length, response)
     if high_pass:
         require_range("--high-pass", high_pass, 0, rate / 4, "Hz")
+        # The direct path is left out of the filter, whose ringing would otherwise pass for reverberation.
+        direct = render(scene, reflection, rate, seconds=seconds, order=0)
+        response[: len(direct)] -= direct
         _kernels.high_pass(response, length, math.tan(math.pi * high_pass / rate))
+        response[: len(direct)] += direct
     return response

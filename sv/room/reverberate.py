@@ -22,7 +22,13 @@ class Reverberator:
     """By default the output keeps the input's length and power, and its timing along the direct path."""
 
     def __init__(
-        self, response: np.ndarray, direct: int, *, align: bool = True, keep_length: bool = True, keep_level: bool = True
+        self,
+        response: np.ndarray,
+        direct: int,
+        *,
+        align: bool = True,
+        keep_length: bool = True,
+        keep_level: bool = True,
     ) -> None:
         self._convolve, self._keep_level = Convolver(response), keep_level
         self._start = direct if align else 0

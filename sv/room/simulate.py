@@ -1,5 +1,6 @@
 """Responses for a wanted reverberation time."""
 
+import itertools
 import math
 
 import numpy as np
@@ -10,10 +11,11 @@ from sv.room.decay import measure_t60, predict_t60
 from sv.room.geometry import SPEED_OF_SOUND, Scene
 from sv.room.images import render
 
-HIGH_PASS_HZ = 20.0  # every image is positive, so without this a slow offset outlasts the sound
+HIGH_PASS_HZ = 50.0  # every image is positive, so without this a slow offset outlasts the sound
 _TAIL = 1.1  # a full response lasts this many T60s after the direct path
 _AIM, _TOLERANCE = 0.01, 0.05
-_TRIES = 24
+_TRIES = 12
+_STARTS = (1, 0.7, 1.4, 0.5, 2, 0.35, 2.8, 0.25, 4)
 
 
 def _duration(scene: Scene, t60: float) -> float:
@@ -29,31 +31,36 @@ def _six(values: tuple[float, ...], name: str, high: float) -> np.ndarray:
 
 
 def fit_walls(
-    scene: Scene, t60: float, rate: float, *, walls: tuple[float, ...] = (1.0,), high_pass: float = HIGH_PASS_HZ
+    scene: Scene, t60: float, rate: float, *, walls: tuple[float, ...] | None = None, high_pass: float = HIGH_PASS_HZ
 ) -> tuple[np.ndarray, np.ndarray]:
     """The reflection coefficients for which the full response measures `t60`, and that response.
 
-    `walls` gives the six walls' relative loss per reflection, in dB.
+    `walls` gives the six walls' relative loss per reflection, in dB. Without it they are equal, unless no equal walls
+    give `t60`, as in a dry corridor; then each wall's loss is proportional to its distance from the opposite one.
     """
     require_range("--t60", t60, 0.001, limits.T60_SECONDS, "seconds (0 is anechoic)")
-    weights = _six(walls, "--walls", 1000)
+    weights = _six(walls or (1.0,), "--walls", 1000)
     if not weights.any():
         raise SvError("--walls must let at least one wall absorb")
-    scale, too_low, too_high = predict_t60(scene.size, weights) / t60, 0.0, math.inf
-    best = (math.inf, 0.0, weights, weights)
-    for _ in range(_TRIES):
-        reflection = np.exp(-scale * weights)
-        response = render(scene, reflection, rate, seconds=_duration(scene, t60), high_pass=high_pass)
-        ratio = measure_t60(response, rate) / t60
-        if abs(ratio - 1) < best[0]:
-            best = (abs(ratio - 1), ratio * t60, reflection, response)
-        if best[0] < _AIM:
+    best, shapes = (math.inf, 0.0, weights, weights), [weights] if walls else [weights, np.repeat(scene.size, 2)]
+    # With few echoes the measured decay jumps about, so a search that fails starts again elsewhere.
+    for weights, start in itertools.product(shapes, _STARTS):
+        scale, too_low, too_high = start * predict_t60(scene.size, weights) / t60, 0.0, math.inf
+        for _ in range(_TRIES):
+            reflection = np.exp(-scale * weights)
+            response = render(scene, reflection, rate, seconds=_duration(scene, t60), high_pass=high_pass)
+            ratio = measure_t60(response, rate) / t60
+            if abs(ratio - 1) < best[0]:
+                best = (abs(ratio - 1), ratio * t60, reflection, response)
+            if best[0] < _AIM:
+                break
+            too_low, too_high = (scale, too_high) if ratio > 1 else (too_low, scale)
+            scale *= min(max(ratio, 0.8), 1.25)
+            if too_low and too_high < math.inf:
+                margin = (too_high - too_low) / 5
+                scale = min(max(scale, too_low + margin), too_high - margin)
+        if best[0] <= _TOLERANCE:
             break
-        too_low, too_high = (scale, too_high) if ratio > 1 else (too_low, scale)
-        scale *= min(max(ratio, 0.5), 2)
-        if too_low and too_high < math.inf:
-            margin = (too_high - too_low) / 5
-            scale = min(max(scale, too_low + margin), too_high - margin)
     if best[0] > _TOLERANCE:
         sabine = 0.161 / sum(2 / side for side in scene.size)
         raise SvError(
@@ -69,7 +76,7 @@ def simulate(
     rate: float,
     *,
     order: int | None = None,
-    walls: tuple[float, ...] = (1.0,),
+    walls: tuple[float, ...] | None = None,
     high_pass: float = HIGH_PASS_HZ,
 ) -> np.ndarray:
     """The response of a room whose full response measures `t60`, with at most `order` reflections a path."""
@@ -83,7 +90,12 @@ def simulate(
 
 
 def simulate_absorption(
-    scene: Scene, absorption: tuple[float, ...], rate: float, *, order: int | None = None, high_pass: float = HIGH_PASS_HZ
+    scene: Scene,
+    absorption: tuple[float, ...],
+    rate: float,
+    *,
+    order: int | None = None,
+    high_pass: float = HIGH_PASS_HZ,
 ) -> np.ndarray:
     """The response for walls that absorb the given fractions of the energy."""
     reflection = np.sqrt(1 - _six(absorption, "--absorption", 1))

@@ -1,0 +1,107 @@
+from functools import cache
+
+import click
+import numpy as np
+
+from sv.cli.parsing import Numbers, Range, options_of
+from sv.cli.signals import AudioInput, AudioWriter, SideRecording, float_option, read_feat_config, resample_option
+from sv.cli.stage import Run, seed_option, stage
+from sv.compensation.levels import active_power, unit_spectrum
+from sv.errors import SvError, blame
+from sv.frontend.config import FrontendConfig
+from sv.frontend.spectrum import mel_energies
+from sv.io.audio import Audio
+from sv.io.objects import Value, expect
+from sv.io.sources import read_source
+from sv.io.tables import Lookup
+from sv.native.random import derive_seed
+from sv.noise import sources
+from sv.noise.mix import add_noise, noise_power, scale_spectrum
+
+
+@stage(
+    "add-noise --snr=10 --noise=babble.flac scp:wav.scp ark:noisy.ark",
+    "add-noise --snr=10 --feat-config=conf/mfcc.conf --write-noise=ark:noise.ark scp:wav.scp ark:mel.ark",
+)
+@click.argument("source", metavar="IN")
+@click.argument("target", metavar="OUT")
+@click.option("--snr", type=Range(-100, 200), required=True, help="Active-speech power over noise power, dB.")
+@click.option(
+    "--noise", default="white", metavar="white|pink|AUDIO", help="A recording is looped from a seeded offset."
+)
+@click.option(
+    "--noise-region",
+    type=Numbers(2),
+    default="0,1",
+    metavar="FROM,TO",
+    help="The part of the recording to use, as fractions.",
+)
+@click.option("--noise-channel", type=click.IntRange(-1), default=-1, help="The recording's channel; -1 expects mono.")
+@resample_option
+@click.option("--pad", type=Range(0, 60), default=0.0, help="Noise alone before and after the speech, seconds.")
+@click.option(
+    "--vad",
+    metavar="TABLE",
+    help="Speech frames (25 ms every 10 ms, or as --feat-config says); otherwise found by energy.",
+)
+@click.option(
+    "--feat-config", metavar="FILE", help="Type A: add the noise's mean spectrum to this front end's mel energies."
+)
+@click.option("--write-noise", metavar="TABLE", help="Type A: the mel spectrum added to each utterance.")
+@float_option
+@options_of(AudioInput, "audio_input", only=("channel",))
+@seed_option
+def command(
+    run: Run, source: str, target: str, snr: float, noise: str, noise_region: tuple[float, float], noise_channel: int, resample: bool,
+    pad: float, vad: str | None, feat_config: str | None, write_noise: str | None, as_float: bool, audio_input: AudioInput, seed: int,
+) -> None:  # fmt: skip
+    """Add noise to the waveform (type B), or a fixed spectrum to its mel energies (type A)."""
+    if (write_noise and not feat_config) or (feat_config and (pad or as_float)):
+        raise SvError("--write-noise needs --feat-config (type A); --pad and --float apply only without it (type B)")
+    recording = (
+        None if noise in ("white", "pink") else SideRecording(run, noise, noise_channel, "--noise-channel", resample)
+    )
+    entries, decisions = read_source(source), Lookup(vad) if vad else None
+
+    @cache
+    def prepared(rate: int) -> tuple[sources.NoiseSource, FrontendConfig]:
+        framing = FrontendConfig(sample_frequency=rate)
+        if not recording:
+            return sources.white if noise == "white" else sources.pink(rate), framing
+        samples = recording.at(rate)
+        with blame(noise):
+            return sources.recorded(samples, noise_region), framing
+
+    def power(samples: np.ndarray, framing: FrontendConfig, speech: Value | None) -> float:
+        return noise_power(active_power(samples, framing, None if speech is None else expect(speech, np.ndarray)), snr)
+
+    if not feat_config:
+        audio_writer = AudioWriter(run, target, as_float, source)
+
+        def mix(key: str, value: Value, speech: Value | None) -> tuple[bytes, bool]:
+            audio = audio_input.mono(value)
+            draw, framing = prepared(audio.rate)
+            wanted, own_seed = power(audio.samples, framing, speech), derive_seed(seed, "add-noise", key)
+            with blame(noise):
+                mixed = add_noise(audio.samples, draw, wanted, seed=own_seed, pad=round(pad * audio.rate))
+            return audio_writer.encode(Audio(mixed, audio.rate))
+
+        for key, encoded in run.map(mix, entries, decisions):
+            audio_writer.write(key, encoded)
+        return
+
+    config, configured_input, _ = read_feat_config(feat_config)
+    shape = unit_spectrum(prepared(round(config.sample_frequency))[0], config)
+    writer, noise_writer = run.table(target), run.table(write_noise) if write_noise else None
+
+    def add_spectrum(key: str, value: Value, speech: Value | None) -> tuple[np.ndarray, np.ndarray]:
+        samples = configured_input.samples(
+            audio_input.mono(value) if audio_input.channel >= 0 else value, config.sample_frequency
+        )
+        spectrum = scale_spectrum(shape, power(samples, config, speech), use_power=config.use_power)
+        return mel_energies(samples, config, seed=derive_seed(seed, "extract-feats", key))[0] + spectrum, spectrum
+
+    for key, (mel, spectrum) in run.map(add_spectrum, entries, decisions):
+        writer.write(key, mel)
+        if noise_writer:
+            noise_writer.write(key, spectrum)

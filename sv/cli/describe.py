@@ -1,0 +1,23 @@
+import click
+import numpy as np
+
+from sv.cli.stage import Run, stage
+from sv.io.objects import Value, describe
+from sv.io.sources import read_any
+
+
+def _line(key: str, value: Value) -> str:
+    values = getattr(value, "samples", value)
+    spread = (
+        f", from {values.min():.6g} to {values.max():.6g}" if isinstance(values, np.ndarray) and values.size else ""
+    )
+    return f"{key}: {describe(value)}{spread}\n"
+
+
+@stage("describe ubm.gmm", "describe scp:feats.scp")
+@click.argument("source", metavar="IN")
+def command(run: Run, source: str) -> None:
+    """Print one line about each entry of a table or folder, or about a model or recording."""
+    stream = run.outputs.open("-")
+    for _, line in run.map(_line, read_any(source), noun="entries"):
+        stream.write(line.encode(errors="surrogateescape"))

@@ -1,0 +1,20 @@
+import click
+
+from sv.cli.stage import Run, stage
+from sv.io.rooms import read_rooms
+
+
+@stage("list-rooms rooms.tsv")
+@click.argument("source", metavar="ROOMS")
+def command(run: Run, source: str) -> None:
+    """Check a rooms.tsv, and print each room's name, room, source, mic, azimuth, t60 and file, separated by tabs."""
+    lines = []
+    for room in read_rooms(source):
+        scene = room.scene
+        points = [",".join(f"{value:g}" for value in point) for point in (scene.size, scene.source, scene.mic)]
+        lines.append(
+            "\t".join(
+                [room.name, *points, "-" if scene.azimuth is None else f"{scene.azimuth:g}", f"{room.t60:g}", room.file]
+            )
+        )
+    run.outputs.write("-", "".join(line + "\n" for line in lines))

@@ -1,0 +1,89 @@
+"""The entry point. Only the stage that is asked for is imported."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from sv import __version__
+from sv.errors import SvError
+
+SECTIONS = {
+    "Features and signals": "extract-feats compute-vad normalize-feats add-noise track-noise spec-sub contaminate-rir",
+    "Models": "train-ubm acc-stats sum-accs update-ubm map-adapt ame-adapt",
+    "Scores": "score normalize-scores calibrate fuse-scores compute-eer",
+    "The blind system": "train-robust enrol-robust adapt-room score-robust",
+    "One speaker at a time": "enrol verify",
+    "Data": "make-data validate-data split-data make-trials copy-table export-audio describe plot synth-voices",
+    "Recipes and jobs": "recipe run-local run-slurm run-steps make-protocol list-rooms pick-best tabulate make-report",
+}
+STAGES = " ".join(SECTIONS.values()).split()
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return STAGES
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"sv.cli.{cmd_name.replace('-', '_')}").command if cmd_name in STAGES else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = {name: self.get_command(ctx, name) for name in names.split()}
+            with formatter.section(title):
+                formatter.write_dl([(name, each.get_short_help_str(90)) for name, each in commands.items() if each])
+
+
+@click.group("sv", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, message="sv %(version)s")
+def sv() -> None:
+    """Speaker verification in noise and reverberation. `sv STAGE --help` describes a stage."""
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line, and return its exit status. Every failure that a user can cause is one line."""
+    status, message = 1, ""
+    try:
+        return sv.main(arguments or ["--help"], "sv", standalone_mode=False) or 0
+    except click.ClickException as error:
+        status, message = error.exit_code, " ".join(error.format_message().split())
+    except SvError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error)
+    except MemoryError:
+        message = "out of memory"
+    except click.Abort:
+        return 128 + signal.SIGINT
+    name = f"sv {arguments[0]}" if arguments and arguments[0] in STAGES else "sv"
+    print(f"{name}: error: {message}", file=sys.stderr)
+    return status
+
+
+def _terminate(number: int, frame: object) -> NoReturn:
+    """Unwind, so that temporary files are removed and jobs are cancelled."""
+    raise SystemExit(128 + number)
+
+
+def main() -> NoReturn:
+    # Stages divide their own work among --num-threads; threads inside BLAS would only add to that.
+    os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+    # glibc would hand each utterance's arrays back to the system, and fault them in again for the next.
+    if sys.platform == "linux":
+        import ctypes
+
+        mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)
+        mallopt(-1, 1 << 26)  # M_TRIM_THRESHOLD
+        mallopt(-3, 1 << 25)  # M_MMAP_THRESHOLD
+    gc.set_threshold(100_000)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _terminate)
+    status = run(sys.argv[1:])
+    sys.stderr.flush()
+    # Every output is closed by now, and tearing down NumPy and LLVM takes longer than a short stage.
+    os._exit(status)

@@ -1,0 +1,50 @@
+import click
+import numpy as np
+
+from sv.cli.stage import Run, stage
+from sv.errors import SvError, blame
+from sv.evaluation.cohort import cohort_moments, normalize_scores
+from sv.io.trials import Trials, read_scores, write_scores
+
+
+def _moments(path: str, cohort: Trials, keys: list[str], index: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each trial, the moments of its key's cohort scores; the keys are the cohort's tests."""
+    assert cohort.scores is not None
+    moments = np.empty((len(keys), 2))
+    for row, key in enumerate(keys):
+        with blame(path, key):
+            if key not in cohort.by_test:
+                raise SvError("has no cohort scores")
+            moments[row] = cohort_moments(cohort.scores[cohort.by_test[key]], top)
+    return moments[index, 0], moments[index, 1]
+
+
+@stage("normalize-scores --z-norm=models_on_cohort --t-norm=cohort_on_tests --top=100 scores scores.snorm")
+@click.argument("source", metavar="SCORES")
+@click.argument("target", metavar="OUT")
+@click.option("--z-norm", metavar="SCORES", help="The same models, scored on a cohort's utterances.")
+@click.option("--t-norm", metavar="SCORES", help="A cohort's models, scored on the same tests.")
+@click.option(
+    "--top", type=click.IntRange(0), default=0, help="Use only each one's highest cohort scores (adaptive); 0 for all."
+)
+def command(run: Run, source: str, target: str, z_norm: str | None, t_norm: str | None, top: int) -> None:
+    """Z-norm, T-norm or, with both, S-norm.
+
+    The cohort must be speakers who are in no trial.
+    """
+    trials, sides = read_scores(source), []
+    if z_norm:
+        cohort = read_scores(z_norm)
+        if shared := set(cohort.tests) & set(trials.tests):
+            raise SvError(f"{z_norm}: the cohort holds {min(shared)}, which is a test in {source}")
+        by_model = Trials(cohort.tests, cohort.models, cohort.test_index, cohort.model_index, scores=cohort.scores)
+        sides.append(_moments(z_norm, by_model, trials.models, trials.model_index, top))
+    if t_norm:
+        cohort = read_scores(t_norm)
+        if shared := set(cohort.models) & set(trials.models):
+            raise SvError(f"{t_norm}: the cohort holds {min(shared)}, which is a model in {source}")
+        sides.append(_moments(t_norm, cohort, trials.tests, trials.test_index, top))
+    if not sides:
+        raise SvError("give --z-norm, --t-norm or both")
+    write_scores(run.outputs.open(target), trials, normalize_scores(np.asarray(trials.scores), *sides))
+    run.counts["trials"] = len(trials)

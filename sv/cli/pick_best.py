@@ -1,0 +1,25 @@
+import click
+import numpy as np
+
+from sv.cli.stage import Run, stage
+from sv.evaluation.roc import Roc
+from sv.io.trials import load_scores, read_trials
+
+
+@stage("pick-best dev/trials dev/alpha=1,beta=0.1/* dev/alpha=2,beta=0.1/* best.conf")
+@click.argument("trial_file", metavar="TRIALS")
+@click.argument("sources", metavar="SCORES...", nargs=-1, required=True)
+@click.argument("target", metavar="CONFIG")
+def command(run: Run, trial_file: str, sources: tuple[str, ...], target: str) -> None:
+    """Write the setting with the lowest mean EER as a config file.
+
+    The folder that holds each score file is named for its setting, as name=value,name=value.
+    """
+    trials, eers = read_trials(trial_file), dict[str, list[float]]()
+    for source in sources:
+        scores, labels = load_scores(source, trials)[0], trials.labels()
+        eers.setdefault(f"/{source}".split("/")[-2], []).append(100 * Roc(scores[labels], scores[~labels]).eer)
+    best = min(eers, key=lambda setting: float(np.mean(eers[setting])))
+    lines = [f"# {setting}: mean EER {np.mean(values):.2f}%" for setting, values in eers.items()]
+    run.outputs.write(target, "".join(line + "\n" for line in lines + [f"--{option}" for option in best.split(",")]))
+    run.notes.append(f"chose {best} of {len(eers)}")

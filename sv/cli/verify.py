@@ -1,0 +1,39 @@
+import click
+
+from sv.cli.enrol import configured_extractor
+from sv.cli.parsing import Range
+from sv.cli.score import top_option
+from sv.cli.signals import feat_config_option
+from sv.cli.stage import Run, stage
+from sv.errors import blame
+from sv.gmm.model import DiagGmm, ModelStack
+from sv.gmm.score import Scorer
+from sv.io.objects import load
+from sv.io.sources import read_source
+
+
+@stage("verify --feat-config=mfcc.conf --threshold=0.3 ubm.gmm alice.gmm caller.wav")
+@click.argument("ubm_file", metavar="UBM")
+@click.argument("model_file", metavar="MODEL")
+@click.argument("source", metavar="AUDIO")
+@click.option(
+    "--threshold", type=Range(), required=True, help="The lowest score accepted; compute-eer --json gives one."
+)
+@feat_config_option(required=True)
+@top_option
+def command(
+    run: Run, ubm_file: str, model_file: str, source: str, threshold: float, feat_config: str, top: int
+) -> None:
+    """Print `accept` or `reject`, the score and the key, for each recording.
+
+    The exit status is 0 for either answer.
+    """
+    ubm, model, extract = load(ubm_file, DiagGmm), load(model_file, DiagGmm), configured_extractor(feat_config)
+    stack = ModelStack(ubm, 1)
+    with blame(model_file):
+        stack.put(0, model)
+    scorer = Scorer(ubm, stack.models, top=top)
+    scores = run.map(lambda key, value: scorer(extract(key, value))[0], read_source(source))
+    run.outputs.write(
+        "-", "".join(f"{'accept' if score >= threshold else 'reject'} {score:.6f} {key}\n" for key, score in scores)
+    )

@@ -1,0 +1,1 @@
+"""Corpora, and how an experiment divides them."""

@@ -1,0 +1,143 @@
+"""Who trains, who enrols and who is tried against whom. docs/recipes.md states the rules."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from sv.errors import SvError
+from sv.io.datadir import DataDir
+from sv.io.lists import read_rows
+from sv.native.random import derive_seed
+
+Trial = tuple[str, str, bool]
+
+_ENROL, _TESTS, _TIMIT_IMPOSTORS = 6, 6, 20
+_APASCI_SPEAKERS, _APASCI_TRAINING, _APASCI_ENROL = 164, 80, 10
+_ROOM_SECONDS = 60.0
+_ROLES = {"train": "train", "ubm": "train", "enrol": "enrol", "enroll": "enrol", "test": "test"}
+
+
+@dataclass
+class Protocol:
+    """`sets` maps names such as f/enrol to utterances. Each group has an enrol set, a test set and trials."""
+
+    name: str
+    sets: dict[str, list[str]] = field(default_factory=dict)
+    trials: dict[str, list[Trial]] = field(default_factory=dict)
+
+    @property
+    def groups(self) -> list[str]:
+        return [group for group in self.trials if group != "dev"]
+
+    def add_group(self, group: str, enrol: list[str], trials: list[Trial]) -> None:
+        if {is_target for *_, is_target in trials} != {True, False}:
+            raise SvError(f"group {group} needs at least two speakers to try, each with two utterances or more")
+        self.sets[f"{group}/enrol"], self.sets[f"{group}/test"] = enrol, sorted({test for _, test, _ in trials})
+        self.trials[group] = trials
+
+
+def shuffled(keys: Iterable[str], seed: int, purpose: str) -> list[str]:
+    return sorted(keys, key=lambda key: derive_seed(seed, purpose, key))
+
+
+def all_pairs(
+    models: Iterable[str], tests: Iterable[str], data: DataDir, genders: dict[str, str] | None = None
+) -> list[Trial]:
+    """Every model against every test, or with `genders` those of its own gender."""
+    models, speakers = sorted(models), data.utt2spk
+    return [
+        (m, t, m == speakers[t]) for t in tests for m in models if not genders or genders[m] == genders[speakers[t]]
+    ]
+
+
+def _by_gender(data: DataDir, seed: int) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for speaker in shuffled(data.spk2utt, seed, "speakers"):
+        groups.setdefault(data.spk2gender.get(speaker, "all"), []).append(speaker)
+    return dict(sorted(groups.items()))
+
+
+def _utterances(data: DataDir, seed: int) -> dict[str, list[str]]:
+    return {speaker: shuffled(keys, seed, "utterances") for speaker, keys in data.spk2utt.items()}
+
+
+def _enrol_and_test(speakers: list[str], utterances: dict[str, list[str]]) -> tuple[list[str], list[str]]:
+    """Six enrol and up to six test; a speaker with fewer than seven gives half to each."""
+    enrol, test = [], []
+    for keys in (utterances[speaker] for speaker in speakers):
+        count = _ENROL if len(keys) > _ENROL else (len(keys) + 1) // 2
+        enrol += keys[:count]
+        test += keys[count : count + _TESTS]
+    return enrol, test
+
+
+def noise_protocol(data: DataDir, seed: int, timit_targets: set[str] | None = None) -> Protocol:
+    protocol, utterances, background = Protocol("TIMIT" if timit_targets else "other"), _utterances(data, seed), []
+    for gender, speakers in _by_gender(data, seed).items():
+        others = [speaker for speaker in speakers if speaker not in (timit_targets or ())]
+        spare, others = others[: len(others) // 4], others[len(others) // 4 :]
+        targets = sorted(set(speakers) & timit_targets) if timit_targets else others
+        enrol, test = _enrol_and_test(targets, utterances)
+        if timit_targets:
+            pool = [key for speaker in others for key in utterances[speaker]]
+            trials = [(data.utt2spk[key], key, True) for key in test]
+            trials += [
+                (model, key, False) for model in targets for key in shuffled(pool, seed, model)[:_TIMIT_IMPOSTORS]
+            ]
+        else:
+            trials = all_pairs(targets, test, data)
+        protocol.add_group(gender, enrol, trials)
+        background += spare
+    protocol.sets["background"] = [key for speaker in background for key in utterances[speaker]]
+    enrol, test = _enrol_and_test(background, utterances)
+    if len({is_target for *_, is_target in all_pairs(background, test, data, data.spk2gender)}) == 2:
+        protocol.add_group("dev", enrol, all_pairs(background, test, data, data.spk2gender))
+    return protocol
+
+
+def _read_manifest(path: str, data: DataDir) -> dict[str, list[str]]:
+    sets: dict[str, list[str]] = {"train": [], "enrol": [], "test": []}
+    for key, role in read_rows(path, "utterance train|enrol|test"):
+        if key not in data.utt2spk or role.lower() not in _ROLES:
+            raise SvError(
+                f"{path}, key {key}: "
+                + (f"{role!r} is not train, enrol or test" if key in data.utt2spk else "is not in the corpus")
+            )
+        sets[_ROLES[role.lower()]].append(key)
+    train, enrol, test = ({data.utt2spk[key] for key in keys} for keys in sets.values())
+    if both := train & (enrol | test):
+        raise SvError(f"{path}: the speaker {min(both)} trains the UBM and is in the trials too")
+    return sets
+
+
+def reverb_protocol(data: DataDir, seed: int, manifest: str | None = None) -> Protocol:
+    utterances = _utterances(data, seed)
+    is_apasci_size = len(utterances) == _APASCI_SPEAKERS and min(map(len, utterances.values())) > _APASCI_ENROL
+    if manifest:
+        sets = _read_manifest(manifest, data)
+    else:
+        order = [speaker for speakers in _by_gender(data, seed).values() for speaker in speakers]
+        training = order[1::2][: _APASCI_TRAINING if is_apasci_size else None]
+        sets = {"train": [key for speaker in training for key in utterances[speaker]], "enrol": [], "test": []}
+        for speaker in set(order) - set(training):
+            count = _APASCI_ENROL if is_apasci_size else (len(utterances[speaker]) + 1) // 2
+            sets["enrol"] += utterances[speaker][:count]
+            sets["test"] += utterances[speaker][count:]
+    if not sets["train"]:
+        raise SvError("no speaker is left to train the UBM")
+    protocol = Protocol(
+        "manifest" if manifest else "APASCI-sized" if is_apasci_size else "other", {"all/train": sets["train"]}
+    )
+    protocol.add_group(
+        "all", sets["enrol"], all_pairs({data.utt2spk[key] for key in sets["enrol"]}, sets["test"], data)
+    )
+    return protocol
+
+
+def room_sample(training: list[str], seconds: dict[str, float], seed: int) -> list[str]:
+    """Up to a minute of the training speech, and at most a quarter of it, to be heard in the room."""
+    chosen, left = [], min(_ROOM_SECONDS, sum(seconds[key] for key in training) / 4)
+    for key in shuffled(training, seed, "room"):
+        if seconds[key] <= left:
+            chosen.append(key)
+            left -= seconds[key]
+    return chosen

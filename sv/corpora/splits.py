@@ -1,0 +1,61 @@
+"""Dividing a data directory among jobs."""
+
+import os
+
+import numpy as np
+
+from sv.errors import SvError, blame
+from sv.io.audio import Audio
+from sv.io.datadir import DataDir
+from sv.io.objects import load
+
+
+def measure(location: str) -> tuple[float, int]:
+    """A recording's seconds and sample rate, from its header where that has them."""
+    import soundfile
+
+    if os.path.isfile(location):
+        try:
+            info = soundfile.info(os.fsencode(location))
+            if 0 < info.frames < 1 << 40:
+                return info.duration, info.samplerate
+        except soundfile.LibsndfileError:
+            pass  # the full reader names the cause
+    audio = load(location, Audio)
+    return audio.seconds, audio.rate
+
+
+def measure_recordings(data: DataDir) -> dict[str, tuple[float, int]]:
+    measured = {}
+    for key, location in data.recordings.items():
+        with blame(data.name, key):
+            measured[key] = measure(location)
+    return measured
+
+
+def durations(data: DataDir, measured: dict[str, tuple[float, int]] | None = None) -> dict[str, float]:
+    """Seconds by utterance. Audio is opened only where the segments do not say."""
+    if not measured and (not data.segments or any(segment.end < 0 for segment in data.segments.values())):
+        measured = measure_recordings(data)
+    whole = {key: seconds for key, (seconds, _) in (measured or {}).items()}
+    cut = {
+        key: (whole[part.recording] if part.end < 0 else part.end) - part.start for key, part in data.segments.items()
+    }
+    return cut or whole
+
+
+def split(data: DataDir, count: int, seconds: dict[str, float], *, by_speaker: bool = True) -> list[DataDir]:
+    """Shards of about equal duration. They are consecutive, so joining them gives one order for any count."""
+    units = list(data.spk2utt.values()) if by_speaker else [[key] for key in sorted(data.utt2spk)]
+    if count > len(units):
+        raise SvError(
+            f"{data.name}: {len(units)} {'speakers' if by_speaker else 'utterances'} cannot fill {count} shards"
+        )
+    ends = np.cumsum([0] + [sum(seconds[key] for key in unit) for unit in units])
+    edges = [0]
+    for left in range(count, 0, -1):
+        goal = ends[edges[-1]] + (ends[-1] - ends[edges[-1]]) / left
+        nearest = int(np.rint(np.interp(goal, ends, np.arange(len(ends)))))
+        edges.append(min(max(nearest, edges[-1] + 1), len(units) - left + 1))
+    edges[-1] = len(units)
+    return [data.subset(key for unit in units[start:end] for key in unit) for start, end in zip(edges, edges[1:])]

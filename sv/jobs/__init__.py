@@ -1,0 +1,1 @@
+"""Running jobs here or on Slurm, and running only the steps of a recipe that are out of date."""

@@ -1,0 +1,96 @@
+"""A job array in Kaldi's calling convention, and the script and log that every runner gives each job."""
+
+import os
+import re
+import shlex
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sv import limits
+from sv.errors import SvError, require_range
+
+_OPERATOR = re.compile(r"\|\|?|&&|;|[(){}]|\d?>&\d|[\d&]?>>?|<")
+_REDIRECTION = re.compile(r"(\d?>>?|<)(.+)", re.DOTALL)
+_SUCCESS = "with status 0\n"
+_LOG_LINES = 12
+
+
+def shell_command(words: list[str]) -> str:
+    """Operators and redirections act; every other word stays one literal word."""
+
+    def quoted(word: str) -> str:
+        if _OPERATOR.fullmatch(word):
+            return word
+        redirection = _REDIRECTION.fullmatch(word)
+        return redirection[1] + shlex.quote(redirection[2]) if redirection else shlex.quote(word)
+
+    return " ".join(map(quoted, words))
+
+
+def log_tail(path: str) -> str:
+    try:
+        with open(path, errors="replace") as log:
+            return "".join(deque(log, _LOG_LINES)).rstrip()
+    except OSError as error:
+        return f"(the log cannot be read: {error.strerror})"
+
+
+def failure(log: str, count: int = 1) -> SvError:
+    return SvError(
+        f"{'a job' if count == 1 else f'{count} jobs'} failed; {os.path.abspath(log)} ends:\n{log_tail(log)}"
+    )
+
+
+@dataclass(frozen=True)
+class JobArray:
+    """`variable` stands for the job's number in the log's name and in the command."""
+
+    log: str
+    command: str
+    variable: str = ""
+    numbers: range = range(1, 2)
+
+    @classmethod
+    def parse(cls, words: list[str]) -> "JobArray":
+        """From `[JOB=1:N] LOG COMMAND...`."""
+        spec = re.fullmatch(r"(\w+)=(\d{1,9})(?::(\d{1,9}))?", words[0], re.ASCII)
+        if len(words) < 2 + bool(spec) or (not spec and re.fullmatch(r"\w+=.*:.*", words[0])):
+            raise SvError(f"expected [JOB=1:N] LOG COMMAND, found {' '.join(words)[:80]!r}")
+        if not spec:
+            return cls(words[0], shell_command(words[1:]))
+        numbers = range(int(spec[2]), int(spec[3] or spec[2]) + 1)
+        require_range(f"the number of jobs in {words[0]}", len(numbers), 1, limits.JOBS)
+        if len(numbers) > 1 and spec[1] not in words[1]:
+            raise SvError(f"the log's name {words[1]} must hold {spec[1]}, so that each job has its own")
+        return cls(words[1], shell_command(words[2:]), spec[1], numbers)
+
+    def log_of(self, number: int) -> str:
+        return self.log.replace(self.variable, str(number)) if self.variable else self.log
+
+    def prepare(self) -> None:
+        """An old log must not speak for a job that never started."""
+        for log in map(self.log_of, self.numbers):
+            os.makedirs(os.path.dirname(log) or ".", exist_ok=True)
+            with suppress(FileNotFoundError):
+                os.unlink(log)
+
+    def script(self, number: str) -> str:
+        """Bash that runs one job; `number` is a shell expression for which."""
+        substitute = (
+            f"log=${{log//{self.variable}/$job}} command=${{command//{self.variable}/$job}}" if self.variable else ""
+        )
+        return f"""#!/usr/bin/env bash
+job={number} log={shlex.quote(self.log)} command={shlex.quote(self.command)}
+{substitute}
+exec >"$log" 2>&1 </dev/null || exit
+printf '# %s\\n# Started on %s at %s\\n' "$command" "$HOSTNAME" "$(date)"
+bash -o pipefail -c "$command"
+status=$?
+printf '\\n# Ended at %s, after %d s, with status %d\\n' "$(date)" "$SECONDS" "$status" || exit
+exit "$status"
+"""
+
+    def failed(self, numbers: range) -> list[int]:
+        """The jobs whose logs do not end in success, which takes in those that were killed or never ran."""
+        return [number for number in numbers if not (log_tail(self.log_of(number)) + "\n").endswith(_SUCCESS)]

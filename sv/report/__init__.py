@@ -1,0 +1,1 @@
+"""A study's results as a table, figures and a page."""

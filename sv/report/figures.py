@@ -1,0 +1,146 @@
+"""Figures, with Matplotlib."""
+
+from io import BytesIO
+from pathlib import PurePath
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from sv.errors import SvError
+from sv.evaluation.roc import Roc
+from sv.room.decay import decay_curve, measure_t60
+from sv.room.geometry import Scene
+
+Curve = dict[str, tuple[float, float, float]]  # place on the x axis -> EER, low, high
+
+_STYLE = {
+    "text.parse_math": False,  # a $ in a user's name is a dollar sign
+    **{"font.size": 9, "axes.grid": True, "grid.alpha": 0.3, "axes.spines.top": False, "axes.spines.right": False},
+}
+_DET_TICKS = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])
+_EER_TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50]
+_DASHES = ("-", "--", ":", "-.")
+styled = matplotlib.rc_context(_STYLE)  # type: ignore[arg-type]
+
+
+def _figure(columns: int = 1, width: float = 6.4, height: float = 4.0, rows: int = 1) -> tuple[Figure, list[Axes]]:
+    figure = Figure((width, height), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False).ravel())
+
+
+def _legend(axes: Axes, labels: list[str]) -> None:
+    """Given outright, since Matplotlib hides a label that starts with an underscore."""
+    axes.legend(axes.get_lines()[: len(labels)], labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def render(figure: Figure, name: str) -> bytes:
+    """In the format of the name's suffix, with no date inside, so that a rerun gives the same bytes."""
+    suffix = "png" if name == "-" else PurePath(name).suffix[1:].lower()
+    metadata: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+    if suffix not in metadata:
+        raise SvError(f"{name}: a picture's name must end in .png, .pdf or .svg")
+    buffer = BytesIO()
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure.savefig(buffer, format=suffix, dpi=130, metadata=metadata[suffix])
+    figure.set_layout_engine("none")  # another format can reuse this layout
+    return buffer.getvalue()
+
+
+@styled
+def det_figure(systems: dict[str, Roc], title: str = "") -> Figure:
+    figure, (axes,) = _figure(height=4.4)
+    for number, roc in enumerate(systems.values()):
+        miss, false_alarm = ndtri(np.clip(roc.corners, 1e-7, 1 - 1e-7))
+        axes.plot(false_alarm, miss, linewidth=1.3, linestyle=_DASHES[number // 10 % 4])
+    _legend(axes, [f"{name} ({100 * roc.eer:.1f}%)" for name, roc in systems.items()])
+    ticks, labels = ndtri(_DET_TICKS / 100), [f"{tick:g}" for tick in _DET_TICKS]
+    axes.plot(ticks, ticks, color="grey", linewidth=0.6)
+    axes.set(
+        xticks=ticks, xticklabels=labels, yticks=ticks, yticklabels=labels, xlim=ticks[[0, -1]], ylim=ticks[[0, -1]]
+    )
+    axes.set(xlabel="False alarms (%)", ylabel="Misses (%)", title=title)
+    return figure
+
+
+@styled
+def eer_figure(curves: dict[str, Curve], levels: dict[str, float], label: str, title: str) -> Figure:
+    """Curves with their intervals, and a horizontal line for each level."""
+    figure, (axes,) = _figure()
+    places = list(dict.fromkeys(place for curve in curves.values() for place in curve))
+    for curve in curves.values():
+        x, (eer, low, high) = (
+            [places.index(place) for place in curve],
+            np.maximum(np.transpose(list(curve.values())), _EER_TICKS[0]),
+        )
+        (line,) = axes.plot(x, eer, marker="o", markersize=4)
+        axes.fill_between(x, low, high, color=line.get_color(), alpha=0.1, linewidth=0)
+    for number, level in enumerate(levels.values()):
+        axes.axhline(max(level, _EER_TICKS[0]), color="0.25", linestyle=_DASHES[(number + 1) % 4], linewidth=1)
+    _legend(axes, [*curves, *levels])
+    axes.set_yscale("log")
+    bounds = axes.get_ylim()
+    ticks = _EER_TICKS if bounds[1] > 5 * bounds[0] else sorted([*_EER_TICKS, 1.5, 3, 4, 7, 15, 30, 40])
+    axes.minorticks_off()
+    axes.set(yticks=ticks, yticklabels=[f"{tick:g}" for tick in ticks], xticks=range(len(places)), xticklabels=places)
+    axes.set(ylim=bounds, xlabel=label, ylabel="EER (%)", title=title)
+    return figure
+
+
+def _draw_response(wave: Axes, decay: Axes, response: np.ndarray, rate: float) -> None:
+    time = np.arange(len(response)) / rate
+    wave.plot(time, response, linewidth=0.5)
+    wave.set(xlabel="Time (s)", ylabel="Amplitude", title="Response")
+    decay.plot(time, decay_curve(response))
+    decay.set(
+        xlabel="Time (s)",
+        ylabel="Energy left (dB)",
+        ylim=(-70, 2),
+        title=f"Decay: T60 measures {measure_t60(response, rate):.2f} s",
+    )
+
+
+@styled
+def response_figure(response: np.ndarray, rate: float, title: str, scene: Scene | None = None) -> Figure:
+    figure, axes = _figure(3 if scene else 2, 10 if scene else 7.5, 3.1)
+    figure.suptitle(title)
+    _draw_response(axes[-2], axes[-1], response, rate)
+    if scene:
+        plan, (x, y, _) = axes[0], scene.source
+        for name, point, marker in (("source", scene.source, "o"), ("mic", scene.mic, "s")):
+            plan.plot(*point[:2], marker, clip_on=False)
+            plan.annotate(name, (point[0], point[1]), xytext=(5, 6), textcoords="offset points")
+        if scene.azimuth is not None:
+            step = 0.18 * min(scene.size[:2]) * np.exp(1j * np.radians(scene.azimuth))
+            plan.annotate("", (x + step.real, y + step.imag), (x, y), arrowprops={"arrowstyle": "->"})
+        plan.spines[:].set_visible(True)
+        plan.set(xlim=(0, scene.size[0]), ylim=(0, scene.size[1]), aspect="equal", xlabel="x (m)", ylabel="y (m)")
+        plan.set_title(f"Plan; {scene.size[2]:g} m high")
+    return figure
+
+
+@styled
+def waveform_figure(samples: np.ndarray, rate: float, title: str) -> Figure:
+    figure, (axes,) = _figure(width=9, height=3)
+    axes.plot(np.arange(len(samples)) / rate, samples, linewidth=0.5)
+    axes.set(xlabel="Time (s)", ylabel="Amplitude", title=title)
+    return figure
+
+
+@styled
+def array_figure(values: np.ndarray, title: str) -> Figure:
+    figure, (axes,) = _figure(width=9, height=3)
+    axes.set_title(title)
+    if values.ndim == 1:
+        axes.plot(values)
+        return figure
+    is_energy = values.min() > 0
+    image = axes.imshow(
+        (10 * np.log10(values) if is_energy else values).T, origin="lower", aspect="auto", interpolation="nearest"
+    )
+    figure.colorbar(image, label="dB" if is_energy else "")
+    axes.grid(False)
+    axes.set(xlabel="Frame", ylabel="Dimension")
+    return figure

@@ -1,0 +1,110 @@
+"""results.tsv: one row for each condition, system and group."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
+
+from sv.errors import SvError, blame
+from sv.evaluation.bootstrap import SpeakerBootstrap, interval
+from sv.evaluation.cost import Costs, min_dcf
+from sv.evaluation.roc import Roc
+from sv.io.datadir import DataDir
+from sv.io.lists import read_lines
+from sv.io.trials import Trials, load_scores, trial_speakers
+
+
+class Row(NamedTuple):
+    """Error rates are in percent."""
+
+    condition: str
+    system: str
+    group: str
+    eer: float
+    eer_low: float
+    eer_high: float
+    min_dcf: float
+    targets: int
+    nontargets: int
+
+    @property
+    def summary(self) -> str:
+        return f"{self.eer:.1f} [{self.eer_low:.1f}, {self.eer_high:.1f}]"
+
+
+def _groups(trials: Trials, data: DataDir) -> dict[str, np.ndarray]:
+    """A gender's trials are those with that gender on both sides."""
+    groups, labels = {"all": np.ones(len(trials), bool)}, trials.labels()
+    for gender in "fm":
+        models = np.array([data.spk2gender.get(model) == gender for model in trials.models])
+        tests = np.array([data.spk2gender.get(data.utt2spk[test]) == gender for test in trials.tests])
+        chosen = models[trials.model_index] & tests[trials.test_index]
+        if labels[chosen].any() and not labels[chosen].all():
+            groups[gender] = chosen
+    return groups
+
+
+def evaluate(trials: Trials, data: DataDir, score_files: list[str], seed: int) -> Iterator[Row]:
+    """Each file's path ends in condition/system."""
+    labels, speakers = trials.labels(), trial_speakers(trials, data.utt2spk)
+    groups = _groups(trials, data)
+    resamples = {
+        name: SpeakerBootstrap(speakers[0][rows], speakers[1][rows], labels[rows], seed=seed)
+        for name, rows in groups.items()
+    }
+    for path in score_files:
+        scores = load_scores(path, trials)[0]
+        for name, rows in groups.items():
+            roc = Roc(scores[rows & labels], scores[rows & ~labels])
+            low, high = interval(100 * resamples[name].eers(scores[rows]))
+            cost, place = min_dcf(roc, Costs()), PurePath(path)
+            yield Row(
+                place.parent.name,
+                place.name,
+                name,
+                100 * roc.eer,
+                low,
+                high,
+                cost,
+                len(roc.targets),
+                len(roc.nontargets),
+            )
+
+
+def format_results(rows: list[Row]) -> str:
+    lines = [
+        Row._fields,
+        *([f"{value:.4f}" if isinstance(value, float) else str(value) for value in row] for row in rows),
+    ]
+    return "".join("\t".join(line) + "\n" for line in lines)
+
+
+def read_results(path: str) -> list[Row]:
+    lines = [line.split("\t") for _, line in read_lines(path)]
+    with blame(path):
+        try:
+            if tuple(lines[0]) == Row._fields:
+                return [
+                    Row(c, s, g, float(e), float(lo), float(hi), float(d), int(t), int(n))
+                    for c, s, g, e, lo, hi, d, t, n in lines[1:]
+                ]
+        except (ValueError, IndexError):
+            pass
+        raise SvError("is not a results.tsv that sv tabulate wrote")
+
+
+def readable_table(rows: list[Row]) -> str:
+    """All trials together; systems down the side, and at most five conditions across."""
+    cells = {(row.condition, row.system): row.summary for row in rows if row.group == "all"}
+    conditions = list(dict.fromkeys(condition for condition, _ in cells))
+    lines = [f"EER in % [95% interval], on {rows[0].targets} target and {rows[0].nontargets} nontarget trials"]
+    blocks: dict[tuple[str, ...], list[str]] = {}
+    for condition in conditions:
+        blocks.setdefault(tuple(system for name, system in cells if name == condition), []).append(condition)
+    for systems, names in blocks.items():
+        for part in (names[start : start + 5] for start in range(0, len(names), 5)):
+            table = [["", *part], *([system, *(cells[name, system] for name in part)] for system in systems)]
+            widths = [max(map(len, column)) for column in zip(*table)]
+            lines += ["", *("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)]
+    return "\n".join(lines) + "\n"
