@@ -13,6 +13,7 @@ die() {
 
 # step COMMAND...: paths are relative to the work folder. The last word and any --write-* option are the outputs.
 # A step whose output holds $JOB runs once a shard; in any other, a word that holds $JOB stands for all the shards.
+# Files on the command line are the inputs; --needs=PATH adds one that is not.
 step() { printf '%s\0' "$#" "$@" >&3; }
 
 # absolute VARIABLE [OPTION]: make the user's path in it hold from the work folder.
@@ -59,7 +60,8 @@ parse_options() {
   systems=${systems//,/ }
   set -f # lists of numbers and names are split on purpose, and must not expand to file names
   plan=$(mktemp)
-  exec 3>"$plan" 4<"$plan"
+  exec 3>"$plan"
+  exec 4<"$plan"
   rm "$plan"
 }
 

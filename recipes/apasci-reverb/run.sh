@@ -7,6 +7,7 @@
 #   --rooms rooms.tsv   measured responses and their geometry, for the measured study
 #   --noise AUDIO       added to the measured study's tests at 30 dB
 #   --manifest FILE     the split, as lines `utterance train|enrol|test`
+#   --systems "A B"     from mismatch, match, order_N, order_full, order_N_t60_T, robust and robust_unadapted
 #   --position-errors "0.1 1"   also run order_18 with both positions wrong by these metres
 #   --room-errors "1.1:1.3"     also run robust with the room's size and T60 wrong by these factors
 set -euo pipefail
@@ -58,7 +59,8 @@ row() {
 # robust_row CONDITION SYSTEM SIZE T60: it knows the room's size and T60 and, unless unadapted, a minute of speech in it.
 robust_row() {
   local models=models/robust/$3_$4 system=models/robust/$3_$4/system
-  step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 --room="$3" --t60="$4" data/background "$system"
+  step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 --room="$3" --t60="$4" data/background \
+    --output="$system"
   step enrol-robust --spk2utt="data/all/enrol/$JOB/spk2utt" "$system" "ark:tmp/all/enrol/wav.$JOB" "ark:$models/speakers.$JOB"
   step cat "$models/speakers.$JOB" ">" "$models/speakers"
   if [[ $2 == robust ]]; then
@@ -119,7 +121,7 @@ for t60 in $t60s; do
   study "t60_$t60" "$room" "$t60" mismatch "${names[@]}" match robust_unadapted robust
   step contaminate-rir "${response[@]}" --sample-frequency="$rate" --write-rir="rooms/t60_$t60.wav"
   listed+=("t60_$t60.wav" "$room" "$source" "$mic" "$azimuth" "$t60")
-  plans+=("rooms/t60_$t60.wav")
+  plans+=(--needs="rooms/t60_$t60.wav")
 done
 if [[ -n $t60s ]]; then
   step printf '%s\t%s\t%s\t%s\t%s\t%s\n' "${listed[@]}" ">" rooms/simulated.tsv
@@ -139,7 +141,7 @@ if [[ -n $rooms ]]; then
       for order in ${orders:-4 10 18} full; do names+=("order_$order$suffix"); done
     done
     study "$condition" "$room" "$t60" mismatch "${names[@]}" match robust_unadapted robust
-    plans+=("$file")
+    plans+=(--needs="$file")
   done <<<"$measured"
 fi
 finish reverb "${plans[@]}"

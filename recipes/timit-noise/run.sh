@@ -5,6 +5,7 @@
 #   --snrs "5 10"       SNRs in dB (5 10 15 20 25)
 #   --noise white|AUDIO the type B noise (white); may be repeated
 #   --alpha A --beta B  of the subtraction (1, 0.1); from lists, the best pair on the background speakers is used
+#   --systems "A B"     from AC0, ACI to ACV, AC1 to AC5, AC5_power and robust (all of these), and VTS
 #   --gains "-12 12"    also run robust with the tests' level moved by these dB
 set -euo pipefail
 recipe=$(CDPATH="" cd -- "$(dirname -- "$0")" && pwd)
@@ -101,6 +102,8 @@ system() {
     AC4) gmm_ubm "$1" "${b}_sub" "${b}_sub" "$scores" ;;
     AC5) ame "$1" magnitude "${b}_sub" "$scores" ;;
     AC5_power) ame "$1" power "$2/B_power_sub" "$scores" ;;
+    VTS) gmm_ubm "$1" clean/power "$2/B_power" "$scores" --compensate=vts --feat-config=conf/power.conf \
+      --noise="ark:tmp/$1/test/$2/B_power_sub.noise.$JOB" ;;
   esac
 }
 
@@ -129,7 +132,7 @@ blind_rows() {
 }
 
 for name in $systems; do
-  [[ $name =~ ^(AC[0-5]|ACI{1,3}|ACI?V|AC5_power|robust)$ ]] || die "--systems: there is no system $name"
+  [[ $name =~ ^(AC[0-5]|ACI{1,3}|ACI?V|AC5_power|VTS|robust)$ ]] || die "--systems: there is no system $name"
 done
 sets=()
 for group in $groups dev; do sets+=("$group/enrol" "$group/test"); done
@@ -148,8 +151,8 @@ for group in $groups; do
     "ark:models/robust/$group.speakers.$JOB"
   step cat "models/robust/$group.speakers.$JOB" ">" "models/robust/$group.speakers"
 done
-step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 "${enrolment[@]/#/--unlabelled=}" \
-  data/background models/robust/system
+step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 "${enrolment[@]}" data/background \
+  --output=models/robust/system
 
 rows clean AC0
 blind_rows clean
@@ -163,7 +166,7 @@ for source in "${noise[@]}"; do
     for set in "${sets[@]}"; do
       for spectrum in magnitude power; do type_b "$set" "$snr" "$source" "$condition" "$spectrum"; done
     done
-    rows "$condition" AC1 AC2 AC3 AC4 AC5 AC5_power
+    rows "$condition" AC1 AC2 AC3 AC4 AC5 AC5_power VTS
     blind_rows "$condition" "$snr" "$source"
     for a in $alpha; do
       for b in $beta; do

@@ -16,7 +16,7 @@ SECTIONS = {
     "Features and signals": "extract-feats compute-vad normalize-feats add-noise track-noise spec-sub contaminate-rir",
     "Models": "train-ubm acc-stats sum-accs update-ubm map-adapt ame-adapt",
     "Scores": "score normalize-scores calibrate fuse-scores compute-eer",
-    "The blind system": "train-robust enrol-robust adapt-room score-robust",
+    "The blind system": "train-robust enrol-robust adapt-room score-robust augment estimate-channel",
     "One speaker at a time": "enrol verify",
     "Data": "make-data validate-data split-data make-trials copy-table export-audio describe plot synth-voices",
     "Recipes and jobs": "recipe run-local run-slurm run-steps make-protocol list-rooms pick-best tabulate make-report",

@@ -5,6 +5,7 @@ from sv.cli.parsing import options_of, switch
 from sv.cli.signals import feat_config_option, read_feat_config
 from sv.cli.speakers import each_model, score_trials
 from sv.cli.stage import Run, stage
+from sv.compensation import vts
 from sv.compensation.ame import enhance
 from sv.compensation.domains import cepstral_maps, check_model
 from sv.errors import SvError, blame
@@ -30,9 +31,9 @@ top_option = click.option(
 @switch("--adapted", "The models' weights or variances were adapted too.")
 @click.option(
     "--compensate",
-    type=click.Choice(["none", "ame"], False),
+    type=click.Choice(["none", "ame", "vts"], False),
     default="none",
-    help="Adapt the models to each test's noise.",
+    help="Adapt the models to each test's noise: ame for subtracted features, vts (also deltas and variances) for plain ones.",
 )
 @feat_config_option()
 @click.option("--noise", metavar="TABLE", help="Each test's noise, as a mel vector.")
@@ -44,6 +45,8 @@ def command(
     """The mean log-likelihood ratio per frame of each trial, in the trials' order."""
     if not (compensate != "none") == bool(noise) == bool(feat_config):
         raise SvError("--compensate, --feat-config and --noise go together")
+    if adapted and compensate == "vts":
+        raise SvError("--compensate=vts needs models that differ from the UBM in their means only")
     ubm, trials, stream = load(ubm_file, DiagGmm), read_trials(trial_file), run.outputs.open(target)
     stack = ModelStack(ubm, len(trials.models), adapted=adapted)
     each_model(run, model_table, trials, trial_file, lambda number, value: stack.put(number, expect(value, DiagGmm)))
@@ -58,10 +61,10 @@ def command(
     def score(models: np.ndarray, value: Value, spectrum: Value | None) -> np.ndarray:
         if spectrum is None:
             return scorer(as_matrix(value), models)
-        moved = (
-            enhance(gmm, expect(spectrum, np.ndarray), config, subtraction) for gmm in (ubm, stack.models.take(models))
-        )
-        return Scorer(*moved, top=top)(as_matrix(value))
+        pair, vector = (ubm, stack.models.take(models)), expect(spectrum, np.ndarray)
+        if compensate == "vts":
+            return Scorer(*vts.compensate(*pair, vector, config), top=top)(as_matrix(value))
+        return Scorer(*(enhance(gmm, vector, config, subtraction) for gmm in pair), top=top)(as_matrix(value))
 
     scores = score_trials(
         run, source, read_entries(source), trials, trial_file, score, Lookup(noise) if noise else None

@@ -119,4 +119,6 @@ def stage(*examples: str) -> Decorator:
     return decorate
 
 
-seed_option = click.option("--seed", default=0, help="Random draws depend on this, the stage and the key.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 1 << 53), default=0, help="Random draws depend on this, the stage and the key."
+)

@@ -4,12 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from sv.compensation.domains import cepstral_maps, check_model
-from sv.errors import SvError
+from sv.compensation.domains import cepstral_maps, check_spectrum
 from sv.frontend.config import FrontendConfig
 from sv.gmm.model import DiagGmm
 from sv.native.loader import LANES, Kernels, aligned, round_up
-from sv.noise.subtract import Subtraction, check_noise
+from sv.noise.subtract import Subtraction
 
 _kernels = Kernels("sv.compensation.kernels")
 
@@ -29,10 +28,7 @@ def _matrices(config: FrontendConfig) -> tuple[np.ndarray, np.ndarray]:
 def enhance(gmm: DiagGmm, noise: np.ndarray, config: FrontendConfig, subtraction: Subtraction) -> DiagGmm:
     """A model, or a stack of them, enhanced for a (bins,) noise spectrum. Only the static means change."""
     inverse, forward = _matrices(config)
-    check_model(config, gmm.dim)
-    if noise.ndim != 1:
-        raise SvError("the noise must be one vector, not a matrix")
-    check_noise(noise, config.num_mel_bins)
+    check_spectrum(config, gmm.dim, noise)
     static, alpha, beta = config.static_dim, subtraction.alpha, subtraction.beta
     variances = gmm.variances.reshape(-1, gmm.dim)[:, :static].astype(np.float32) @ np.square(inverse)
     # The floor applies while the clean energy is below the knee.

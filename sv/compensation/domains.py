@@ -7,6 +7,7 @@ import numpy as np
 from sv.errors import SvError
 from sv.frontend.cepstrum import cepstral_matrix
 from sv.frontend.config import FrontendConfig
+from sv.noise.subtract import check_noise
 
 
 @cache
@@ -16,6 +17,7 @@ def cepstral_maps(config: FrontendConfig) -> tuple[np.ndarray, np.ndarray]:
         "--use-energy=true": config.use_energy,
         "--drop-c0=true": config.drop_c0,
         "--subtract-mean=true": config.subtract_mean,
+        "--root-compression": config.root_compression,
         "--rasta=true": config.rasta,
         f"--normalize={config.normalize}": config.normalize != "none",
     }
@@ -32,3 +34,10 @@ def cepstral_maps(config: FrontendConfig) -> tuple[np.ndarray, np.ndarray]:
 def check_model(config: FrontendConfig, dim: int) -> None:
     if dim != config.dim:
         raise SvError(f"the models have dimension {dim}, but the front-end options give {config.dim}")
+
+
+def check_spectrum(config: FrontendConfig, dim: int, noise: np.ndarray) -> None:
+    check_model(config, dim)
+    if noise.ndim != 1:
+        raise SvError("the noise must be one vector, not a matrix")
+    check_noise(noise, config.num_mel_bins)

@@ -1,5 +1,6 @@
 """Dividing a data directory among jobs."""
 
+import itertools
 import os
 
 import numpy as np
@@ -58,4 +59,4 @@ def split(data: DataDir, count: int, seconds: dict[str, float], *, by_speaker: b
         nearest = int(np.rint(np.interp(goal, ends, np.arange(len(ends)))))
         edges.append(min(max(nearest, edges[-1] + 1), len(units) - left + 1))
     edges[-1] = len(units)
-    return [data.subset(key for unit in units[start:end] for key in unit) for start, end in zip(edges, edges[1:])]
+    return [data.subset(key for unit in units[start:end] for key in unit) for start, end in itertools.pairwise(edges)]

@@ -18,7 +18,7 @@ def synthesize(speaker: str, gender: str, utterance: int, seed: int = 0) -> np.n
     person, words = (
         np.random.default_rng(derive_seed(seed, "voices", *parts)) for parts in ([speaker], [speaker, utterance])
     )
-    pitch, tract = (205, 1.15) if gender == "f" else (115, 1.0)
+    pitch, tract = (205.0, 1.15) if gender == "f" else (115.0, 1.0)
     formants = np.column_stack([_VOWELS, np.tile(_HIGHER, (len(_VOWELS), 1))]) * tract * person.normal(1, 0.03)
     formants *= person.normal(1, 0.025, formants.shape)
     pitch, tilt = pitch * person.normal(1, 0.1), person.normal(1, 0.06)

@@ -40,7 +40,16 @@ def cepstra(mel: np.ndarray, config: FrontendConfig, energy: np.ndarray | None =
     dim = config.static_dim
     out = np.empty((frames + 4) * dim + LANES, np.float32)
     work = np.ones(4 * bins + LANES, np.float32)
-    _kernels.cepstra(np.ascontiguousarray(mel, np.float32), frames, bins, _padded_matrix(config), dim, work, out)
+    _kernels.cepstra(
+        np.ascontiguousarray(mel, np.float32),
+        frames,
+        bins,
+        _padded_matrix(config),
+        dim,
+        config.root_compression,
+        work,
+        out,
+    )
     result = out[: frames * dim].reshape(frames, dim)
     if config.needs_energy:
         if energy is None:

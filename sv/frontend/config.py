@@ -31,6 +31,9 @@ class FrontendConfig:
     use_power: bool = option(True, "Filter the power spectrum; otherwise the magnitude.")
     num_ceps: int = option(13, "Cepstra, counting c0.", within=(1, 512))
     cepstral_lifter: float = option(22.0, "Lifter; 0 for none.", within=(0, 1000))
+    root_compression: float = option(
+        0.0, "Raise the mel energies to this power instead of taking their log.", within=(0, 1)
+    )
     use_energy: bool = option(True, "Log energy in place of c0.")
     raw_energy: bool = option(True, "Take the energy before pre-emphasis and window.")
     energy_floor: float = option(0.0, "Floor on that energy.", within=(0, 1e30))

@@ -4,7 +4,7 @@ import numpy as np
 
 from sv.native.compiler import Floats, Ints, Shorts, inline, kernel
 from sv.native.fft import real_fft
-from sv.native.functions import log
+from sv.native.functions import exp, log
 from sv.native.simd import (
     Vec,
     lane_numbers,
@@ -81,14 +81,20 @@ def mel_energies(
 
 
 @kernel
-def cepstra(mel: Floats, count: int, bins: int, matrix: Floats, dim: int, work: Floats, out: Floats) -> None:
-    """out = log(mel) @ matrix, whose rows are padded to 16s. Writes up to 3 rows and 15 values past the end."""
+def cepstra(
+    mel: Floats, count: int, bins: int, matrix: Floats, dim: int, root: float, work: Floats, out: Floats
+) -> None:
+    """out = log(mel) @ matrix, or mel**root @ matrix, whose rows are padded to 16s.
+
+    Writes up to 3 rows and 15 values past the end.
+    """
     width = (dim + 15) & -16
     for first in range(0, count, 4):
         for i in range(min(4, count - first) * bins):
             work[i] = mel[first * bins + i]
         for i in range(0, 4 * bins, 16):
-            store(work, i, log(maximum(load(work, i), _EPSILON)))
+            logs = log(maximum(load(work, i), _EPSILON))
+            store(work, i, exp(logs * root) if root else logs)
         # Last columns first, so that what spills into the next row is overwritten.
         for column in range(width - 16, -1, -16):
             sum0 = sum1 = sum2 = sum3 = splat(0.0)

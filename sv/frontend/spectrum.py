@@ -36,26 +36,35 @@ def _chunks(
         yield first, count, chunk
 
 
+class FilterBank:
+    """Any (bands, fft_size // 2) weights on the spectrum of a front end's frames."""
+
+    def __init__(self, config: FrontendConfig, weights: np.ndarray) -> None:
+        self._config, self._bands = config, len(weights)
+        spans = np.array([np.flatnonzero(row)[[0, -1]] + [0, 1] for row in weights], np.int32)
+        self._tables = (
+            *(config.shift_samples, config.window_samples, config.fft_size, analysis_window(config)),
+            *(config.preemphasis_coefficient, config.remove_dc_offset, config.raw_energy, config.use_power),
+            *(*fft_plan(config.fft_size), self._bands, weights, spans),
+        )
+
+    def __call__(self, samples: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        config, frames = self._config, self._config.count_frames(len(samples))
+        bands, energy = np.empty((round_up(frames), self._bands), np.float32), np.empty(round_up(frames), np.float32)
+        work = aligned(2 * config.fft_size + self._bands + 2 * LANES, LANES)
+        for first, count, chunk in _chunks(samples, config, config.dither, seed):
+            _kernels.mel_energies(chunk, count, *self._tables, work, bands[first:], energy[first:])
+        return bands[:frames], energy[:frames]
+
+
 @cache
-def _tables(config: FrontendConfig) -> tuple[object, ...]:
-    weights = mel_filters(config)
-    spans = np.array([np.flatnonzero(row)[[0, -1]] + [0, 1] for row in weights], np.int32)
-    return (
-        *(config.shift_samples, config.window_samples, config.fft_size, analysis_window(config)),
-        *(config.preemphasis_coefficient, config.remove_dc_offset, config.raw_energy, config.use_power),
-        *(*fft_plan(config.fft_size), config.num_mel_bins, weights, spans),
-    )
+def _mel_bank(config: FrontendConfig) -> FilterBank:
+    return FilterBank(config, mel_filters(config))
 
 
 def mel_energies(samples: np.ndarray, config: FrontendConfig, *, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """Linear mel energies (frames, bins) and frame energies (frames,). `seed` sets the dither."""
-    frames, tables = config.count_frames(len(samples)), _tables(config)
-    mel = np.empty((round_up(frames), config.num_mel_bins), np.float32)
-    energy = np.empty(round_up(frames), np.float32)
-    work = aligned(2 * config.fft_size + config.num_mel_bins + 2 * LANES, LANES)
-    for first, count, chunk in _chunks(samples, config, config.dither, seed):
-        _kernels.mel_energies(chunk, count, *tables, work, mel[first:], energy[first:])
-    return mel[:frames], energy[:frames]
+    return _mel_bank(config)(samples, seed)
 
 
 def frame_powers(samples: np.ndarray, config: FrontendConfig) -> np.ndarray:

@@ -44,7 +44,7 @@ def _log_densities(
 @kernel
 def accumulate(
     frames: Floats, count: int, dim: int, centre: Floats, coefficients: Floats, terms: int, pitch: int,
-    sharpness: float, wanted: int, block: int, work: Floats, totals: Doubles,
+    wanted: int, block: int, work: Floats, totals: Doubles,
 ) -> float:  # fmt: skip
     """Add the first `wanted` rows of [1, x, x*x].T @ posteriors to totals, and return the log-likelihood."""
     posteriors, sums = work, shifted(work, block * pitch)
@@ -62,7 +62,7 @@ def accumulate(
                 peaks = maximum(peaks, load(posteriors, at))
             peak = lane_max(peaks)
             for at in range(t * pitch, (t + 1) * pitch - 16, 16):
-                gap = (load(posteriors, at) - peak) * sharpness
+                gap = load(posteriors, at) - peak
                 share = where(gap > _NEGLIGIBLE, exp(gap), 0.0)
                 store(posteriors, at, share)
                 mass += share
@@ -116,7 +116,7 @@ def select(
             peak = max(peak, densities[t * top + slot])
         for slot in range(0, top, 16):
             mass += where(lanes < top - slot, exp(load(densities, t * top + slot) - peak), 0.0)
-        spread = lane_max(log(splat(lane_sum(mass))))
+        spread = lane_max(log(splat(lane_sum(mass)))) if peak > -1e29 else math.inf  # the caller refuses the result
         for slot in range(top):
             densities[t * top + slot] = densities[t * top + slot] - peak - spread
 

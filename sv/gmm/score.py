@@ -14,6 +14,18 @@ def _float32(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.float32)
 
 
+def select_gaussians(gmm: DiagGmm, frames: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For checked frames: the (frames, top) best Gaussians, their log posteriors, and the rows [1, x, x*x]."""
+    (terms, pitch), count = gmm.coefficients.shape, len(frames)
+    expanded, chosen = np.empty((count + 4, terms), np.float32), np.empty((count, top), np.int32)
+    posteriors = np.zeros(count * top + LANES, np.float32)
+    _kernels.select(
+        *(frames, count, gmm.dim, gmm.centre, gmm.coefficients, terms, pitch),
+        *(gmm.num_gauss, top, aligned(32, pitch), expanded, chosen, posteriors),
+    )
+    return chosen, posteriors[:-LANES].reshape(count, top), expanded
+
+
 class Scorer:
     """Scores utterances against a stack of models, on the UBM's `top` best Gaussians for each frame (0: all)."""
 
@@ -43,20 +55,14 @@ class Scorer:
         touched = np.zeros(len(self._bank), bool)
         touched[models // LANES] = True
         blocks = np.flatnonzero(touched).astype(np.int32)
-        terms, pitch = ubm.coefficients.shape
         step = max(_PAIRS_PER_CHUNK // top, 16)
         pairs = min(step, len(frames)) * top
-        expanded, posteriors = np.empty((pairs // top + 4, terms), np.float32), np.zeros(pairs + LANES, np.float32)
-        chosen, index = np.empty(pairs, np.int32), np.empty(2 * pairs + ubm.num_gauss + 1, np.int32)
-        work, totals = aligned(max(32 * pitch, LANES * pairs)), np.zeros((len(blocks), LANES))
+        index, work = np.empty(2 * pairs + ubm.num_gauss + 1, np.int32), aligned(pairs, LANES)
+        totals = np.zeros((len(blocks), LANES))
         for start in range(0, len(frames), step):
-            part = frames[start : start + step]
-            _kernels.select(
-                *(part, len(part), ubm.dim, ubm.centre, ubm.coefficients, terms, pitch),
-                *(ubm.num_gauss, top, work, expanded, chosen, posteriors),
-            )
+            chosen, posteriors, expanded = select_gaussians(ubm, frames[start : start + step], top)
             _kernels.score_blocks(
-                *(expanded, len(part), terms, chosen, posteriors, top, ubm.num_gauss),
+                *(expanded, len(chosen), expanded.shape[1], chosen, posteriors, top, ubm.num_gauss),
                 *(self._bank, self._used, blocks, len(blocks), index, work, totals),
             )
         scores = totals[np.searchsorted(blocks, models // LANES), models % LANES] / len(frames)

@@ -39,15 +39,15 @@ class Stats:
         return self.log_likelihood / self.counts.sum()
 
 
-def accumulate(gmm: DiagGmm, features: np.ndarray, *, squares: bool = True, sharpness: float = 1.0) -> Stats:
-    """The statistics of (frames, D) features. A sharpness below 1 flattens the posteriors, and voids the likelihood."""
+def accumulate(gmm: DiagGmm, features: np.ndarray, *, squares: bool = True) -> Stats:
+    """The statistics of (frames, D) features."""
     frames, dim, centre = gmm.check_features(features), gmm.dim, gmm.centre
     terms, pitch = gmm.coefficients.shape
     wanted = terms if squares else round_up(dim + 1, 4)
     totals = np.zeros((wanted, pitch))
     work = aligned((_BLOCK_FRAMES + terms) * pitch + _BLOCK_FRAMES * terms)
     likelihood = _kernels.accumulate(
-        frames, len(frames), dim, centre, gmm.coefficients, terms, pitch, sharpness, wanted, _BLOCK_FRAMES, work, totals
+        frames, len(frames), dim, centre, gmm.coefficients, terms, pitch, wanted, _BLOCK_FRAMES, work, totals
     )
     if not np.isfinite(likelihood) or likelihood < -1e29:
         raise SvError("the features are not finite, or too large for the model")

@@ -114,7 +114,7 @@ def _decode(source: int | BytesIO, head: bytes) -> Audio:
         dtype = np.dtype(np.int16 if file.subtype in _EXACT_IN_16_BITS else np.float32)
         most, promised = limits.OBJECT_BYTES // (dtype.itemsize * file.channels), _promised_frames(file, head)
         require_range("the length in the header", promised, 0, most, "samples")
-        blocks, count, step = [], 0, min(file.frames + 1, _BLOCK_SAMPLES // file.channels)
+        blocks, count, step = list[np.ndarray](), 0, min(file.frames + 1, _BLOCK_SAMPLES // file.channels)
         try:
             while not blocks or len(blocks[-1]) == step:
                 blocks.append(file.read(step, dtype.name))

@@ -2,14 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from functools import partial
 from pathlib import PurePath
 
 from sv.errors import blame
 from sv.io import audio
 from sv.io.folders import as_key
 from sv.io.inputs import open_input
-from sv.io.objects import read_file
 from sv.io.specifiers import is_specifier
 from sv.io.tables import Entry, archive_entries, not_empty, read_entries
 

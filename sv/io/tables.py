@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import partial
 from io import BufferedReader
 from typing import NamedTuple
 

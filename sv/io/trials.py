@@ -128,7 +128,7 @@ def _score_column(rows: list[list[str]]) -> int | None:
 
 def _read_score_columns(name: str, layout: str) -> tuple[Columns, int]:
     columns = read_columns(name, layout, _score_column)
-    return columns, [field.dtype for field in columns.fields].index(np.float64)
+    return columns, [field.dtype.kind for field in columns.fields].index("f")
 
 
 def _scored_trials(columns: Columns, column: int) -> Trials:
@@ -154,6 +154,8 @@ def read_labelled_scores(name: str) -> tuple[np.ndarray, np.ndarray]:
     columns, column = _read_score_columns(name, "score target|nontarget")
     with blame(name):
         if len(columns.fields) == 2:
+            if set(columns.words) <= {"-1", "0", "1"} and np.isin(columns.fields[column], (-1, 0, 1)).all():
+                raise SvError("either column could be the label; write target and nontarget")
             return columns.fields[column], _labels(columns, 1 - column)
         if (labels := _scored_trials(columns, column).is_target) is None:
             raise SvError("the scores have no labels; give them with --trials")

@@ -55,7 +55,7 @@ class Driver:
         self._journal, self._version = Journal(STATE / "journal", base), toolkit_version()
         self._started: dict[tuple[str, Step], asyncio.Future[None]] = {}
         self._cleaned: dict[str, str] = {}
-        self._pending: set[Step] = set()
+        self._pending: set[str] = set()
         self.ran = self.skipped = 0
 
     async def run(self, most_running: int | None) -> None:
@@ -93,7 +93,7 @@ class Driver:
         for path, digest in self._inputs(task).items():
             if digest != stamp["inputs"].get(path):
                 return f"{path} changed"
-            if self._plan.producer(path) in self._pending:
+            if not self._pending.isdisjoint(map(str, [path, *Path(path).parents])):
                 return f"{path} may change"
         for path, recorded in stamp["outputs"].items():
             digest = self._journal.tree_digest(path)
@@ -110,7 +110,7 @@ class Driver:
         if reasons:
             await self._execute(step, reasons)
             if self._lock is None:
-                self._pending.add(step)
+                self._pending.update(path for task in reasons for path in task.outputs)
 
     async def _restore(self, step: Step) -> None:
         cleaned = [task for task in step.tasks if any(path in self._cleaned for path in task.outputs)]
@@ -134,7 +134,12 @@ class Driver:
             self._prepare(step, task)
         for _, run in groupby(enumerate(reasons), lambda pair: pair[1].number - pair[0]):
             tasks = [task for _, task in run]
-            await self._submit(step, range(tasks[0].number, tasks[-1].number + 1))
+            try:
+                await self._submit(step, range(tasks[0].number, tasks[-1].number + 1))
+            except BaseException:
+                for path in (path for task in tasks for path in task.outputs):
+                    _remove(path)
+                raise
             for task in tasks:
                 await asyncio.to_thread(self._record, step, task, inputs[task])
         self._say(

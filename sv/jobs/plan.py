@@ -2,7 +2,7 @@
 
 A step's outputs are its last word and its --write-* options. Its inputs are the other words that name a step's output,
 a file inside one, or an absolute path. A step whose output holds JOB runs once for each shard; in any other step, a
-word that holds JOB stands for all the shards in order.
+word that holds JOB stands for all the shards in order. `--needs=PATH` names an input that is not on the command line.
 """
 
 import hashlib
@@ -99,7 +99,9 @@ class Plan:
                 if JOB in words[-1]
                 else [w for word in words for w in self._expand(word)]
             )
-            task = Task(number, shell_command(own), [], self._outputs(tuple(own)))
+            task = Task(
+                number, shell_command([w for w in own if not w.startswith("--needs=")]), [], self._outputs(tuple(own))
+            )
             for path in dict.fromkeys(_path(word) for word in own if not word.startswith("--relative-to=")):
                 source = None if path in task.outputs else self.producer(path)
                 if source or os.path.isabs(path):

@@ -3,7 +3,12 @@
 import numpy as np
 
 from sv.errors import SvError
+from sv.native.loader import LANES, Kernels
 
+_kernels = Kernels("sv.noise.kernels")
+TRACKER_FRAMES = 300
+_TRACKER_STEPS = 12  # estimates in one window's length
+_SPEECH_SNR_DB, _SPEECH_RANGE_DB = 3.0, 40.0
 _QUIET_SHARE = 0.15
 _GUARD_FRAMES = 3  # the padding's innermost frames overlap the speech
 
@@ -20,3 +25,31 @@ def split_padding(mel: np.ndarray, frames: int) -> tuple[np.ndarray, np.ndarray]
         raise SvError(f"there are {len(mel)} frames, too few for {frames} of padding at each end")
     clear = max(frames - _GUARD_FRAMES, 1)
     return mel[frames:-frames], np.concatenate([mel[:clear], mel[-clear:]]).mean(axis=0)
+
+
+def track_noise(mel: np.ndarray, window: int = TRACKER_FRAMES) -> np.ndarray:
+    """The noise in each frame: the mean of the quietest 15% of a centred window. It scales with the input."""
+    (count, bins), mel = mel.shape, np.ascontiguousarray(mel, np.float32)
+    window, floor = min(window, count), max(1e-8 * mel.mean(), np.float32(1e-30))
+    quiet = min(max(3, int(_QUIET_SHARE * window)), window)
+    loudness = np.zeros(count + LANES, np.float32)
+    # By the mean log, a frame is quiet only if most of its bands are, whatever the noise's colour.
+    np.einsum("tb->t", np.log(mel + floor), out=loudness[:count])
+    starts = np.append(np.arange(0, count - window, max(window // _TRACKER_STEPS, 1)), count - window).astype(np.int32)
+    knots, noise = np.zeros((len(starts) + 1, bins), np.float32), np.empty_like(mel)
+    _kernels.quiet_means(mel, bins, loudness, starts, len(starts), window, quiet, knots)
+    places = np.interp(np.arange(count), starts + window / 2, np.arange(len(starts))).astype(np.float32)
+    _kernels.interpolate(knots / quiet + floor, bins, places, count, noise)
+    return noise
+
+
+def frame_snr(mel: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Each frame's mean ratio of energy to noise, over its bands and its two neighbours."""
+    ratio = np.einsum("tb->t", mel / noise) / (3 * mel.shape[1])
+    return np.concatenate([ratio[:1], ratio[:-1]]) + ratio + np.concatenate([ratio[1:], ratio[-1:]])
+
+
+def detect_speech(mel: np.ndarray, noise: np.ndarray | None = None) -> np.ndarray:
+    """Frames of power energies that are 3 dB above the noise, and within 40 dB of the loudest."""
+    level, snr = np.einsum("tb->t", mel), frame_snr(mel, track_noise(mel) if noise is None else noise)
+    return (snr > 10 ** (_SPEECH_SNR_DB / 10)) & (level > level.max() * 10 ** (-_SPEECH_RANGE_DB / 10))

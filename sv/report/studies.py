@@ -23,6 +23,7 @@ _TREATMENTS = {
     "ACIV, AC4": "models trained in the same noise; it is subtracted in training and test",
     "ACV, AC5": "as ACII and AC2, with the models enhanced by AME",
     "AC5_power": "as AC5, with the mel filters on the power spectrum instead of the magnitude",
+    "VTS": "not in the paper: no subtraction; the models' means, deltas and variances are adapted to the noise",
     "robust": "not in the paper: blind, with no clean copy, padding or knowledge of the noise",
 }
 
@@ -40,6 +41,10 @@ class Study:
 
     def systems(self, *conditions: str) -> list[str]:
         return list(dict.fromkeys(row.system for row in self.rows if row.condition in conditions))
+
+    def level(self, label: str, condition: str, system: str) -> dict[str, float]:
+        row = self.cells.get((condition, system, "all"))
+        return {label: row.eer} if row else {}
 
     def curve(self, points: dict[str, tuple[str, str]]) -> figures.Curve:
         rows = {place: self.cells.get((*point, "all")) for place, point in points.items()}
@@ -97,7 +102,14 @@ def noise_report(study: Study) -> Page:
     page.paragraph(
         "Every AC row takes its speech frames from the clean signal, and type B rows get a second of noise alone at each end."
     )
-    page.table(["System", "Treatment"], [[name, text] for name, text in _TREATMENTS.items()])
+    page.table(
+        ["System", "Treatment"],
+        [
+            [name, text]
+            for name, text in _TREATMENTS.items()
+            if set(name.split(", ")) & set(study.systems(*study.conditions))
+        ],
+    )
 
     def printed(*place: str) -> str:
         value = papers.TIMIT_EERS.get((place[0], place[1], place[2]))
@@ -123,7 +135,7 @@ def noise_report(study: Study) -> Page:
             curves = {
                 system: study.curve({snr[:-3]: (name, system) for snr, name in columns.items()}) for system in systems
             }
-            levels = {"AC0 (clean)": row.eer for row in study.rows if row[:3] == ("clean", "AC0", "all")}
+            levels = study.level("AC0 (clean)", "clean", "AC0")
             page.figure(
                 f"eer_{noise}_type_{kind}",
                 figures.eer_figure(curves, levels, "SNR (dB)", noise),
@@ -160,7 +172,7 @@ def reverb_report(study: Study) -> Page:
     )
     simulated = [name for name in study.rooms if re.fullmatch(r"t60_[\d.]+", name)]
     measured = [name for name in study.rooms if name not in simulated]
-    clean = {"clean": row.eer for row in study.rows if (row.condition, row.group) == ("clean", "all")}
+    clean = study.level("clean", "clean", "match")
     if simulated:
         page.heading("Simulated rooms (the paper's Figure 3, which prints no values)")
         study.table(

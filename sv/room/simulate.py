@@ -18,7 +18,7 @@ _TRIES = 12
 _STARTS = (1, 0.7, 1.4, 0.5, 2, 0.35, 2.8, 0.25, 4)
 
 
-def _duration(scene: Scene, t60: float) -> float:
+def full_duration(scene: Scene, t60: float) -> float:
     return scene.distance / SPEED_OF_SOUND + _TAIL * t60 + 0.001
 
 
@@ -48,7 +48,7 @@ def fit_walls(
         scale, too_low, too_high = start * predict_t60(scene.size, weights) / t60, 0.0, math.inf
         for _ in range(_TRIES):
             reflection = np.exp(-scale * weights)
-            response = render(scene, reflection, rate, seconds=_duration(scene, t60), high_pass=high_pass)
+            response = render(scene, reflection, rate, seconds=full_duration(scene, t60), high_pass=high_pass)
             ratio = measure_t60(response, rate) / t60
             if abs(ratio - 1) < best[0]:
                 best = (abs(ratio - 1), ratio * t60, reflection, response)
@@ -82,11 +82,11 @@ def simulate(
     """The response of a room whose full response measures `t60`, with at most `order` reflections a path."""
     require_range("--order", order or 0, 0, limits.ORDER)
     if t60 == 0:
-        return render(scene, np.zeros(6), rate, seconds=_duration(scene, 0))
+        return render(scene, np.zeros(6), rate, seconds=full_duration(scene, 0))
     reflection, full = fit_walls(scene, t60, rate, walls=walls, high_pass=high_pass)
     if order is None:
         return full
-    return render(scene, reflection, rate, seconds=_duration(scene, t60), order=order, high_pass=high_pass)
+    return render(scene, reflection, rate, seconds=full_duration(scene, t60), order=order, high_pass=high_pass)
 
 
 def simulate_absorption(
@@ -103,4 +103,4 @@ def simulate_absorption(
         return render(scene, reflection, rate, order=order, high_pass=high_pass)
     t60 = predict_t60(scene.size, -np.log(np.maximum(reflection, 1e-3)))
     require_range("the T60 that this absorption gives", t60, 0, limits.T60_SECONDS, "seconds")
-    return render(scene, reflection, rate, seconds=_duration(scene, t60), high_pass=high_pass)
+    return render(scene, reflection, rate, seconds=full_duration(scene, t60), high_pass=high_pass)

@@ -1,0 +1,127 @@
+"""Timing, and the inputs that the benchmarks share."""
+
+import itertools
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SIZES = {"1 utt": 0.0, "1 h": 1.0, "10 h": 10.0}
+FRONT_END = "--dither=0 --use-energy=false --num-ceps=15"
+
+Party = str | Callable[[], object]  # a shell command, timed as a whole process, or a library call
+
+
+def set_up(work: str) -> None:
+    """One thread for every party, each with the BLAS kernels that it would pick itself. Call before importing NumPy."""
+    os.environ.update(
+        dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "PRA_NUM_THREADS"), "1")
+    )
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"):
+        os.environ.pop(name, None)
+    kaldi = os.path.abspath(os.environ.get("KALDI_BIN") or ROOT / ".kaldi/bin")
+    os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), kaldi, os.environ["PATH"]])
+    os.environ["PYTHONPATH"] = str(ROOT)
+    if not shutil.which("gmm-gselect"):
+        sys.exit("the benchmarks need Kaldi: run `make kaldi`, or set KALDI_BIN")
+    if not os.path.isdir(os.environ.get("SV_TEST_DATA", "")):
+        sys.exit("set SV_TEST_DATA to a folder whose speech/ holds 16 kHz FLAC recordings")
+    os.environ["SV_TEST_DATA"] = os.path.abspath(os.environ["SV_TEST_DATA"])
+    os.makedirs(work, exist_ok=True)
+    os.chdir(work)
+
+
+def shell(command: str) -> str:
+    done = subprocess.run(["bash", "-eo", "pipefail", "-c", command], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command}\n{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def seconds(party: Party) -> float:
+    start = time.perf_counter()
+    shell(party) if isinstance(party, str) else party()
+    return time.perf_counter() - start
+
+
+@dataclass
+class Race:
+    """`difference` runs afterwards, and gives how far the parties' results are apart."""
+
+    work: str
+    ours: Party
+    peers: dict[str, Party]
+    difference: Callable[[], float] | None = None
+    tolerance: float = 0.0
+    times: dict[str, list[float]] = field(default_factory=dict)
+
+    def run(self, size: str, repeats: int, patience: float) -> None:
+        """Medians of interleaved runs. A party stops repeating once it has used `patience` seconds."""
+        seconds(self.ours)  # compiles the kernels
+        for _, (name, party) in itertools.product(range(repeats), ({"sv": self.ours} | self.peers).items()):
+            if sum(self.times.setdefault(name, [])) < patience:
+                self.times[name].append(seconds(party))
+        gap = self.difference() if self.difference else None
+        if gap is not None and not gap <= self.tolerance:
+            sys.exit(f"{self.work}: the results differ by {gap:g}, more than {self.tolerance:g}")
+        ours = statistics.median(self.times["sv"])
+        for name in self.peers:
+            theirs = statistics.median(self.times[name])
+            agreement = "" if gap is None else f"{gap:.0e}"
+            print(
+                f"| {self.work} | {size} | {name} | {ours:.4g} | {theirs:.4g} | {theirs / ours:.2f} | {len(self.times[name])} | {agreement} |",
+                flush=True,
+            )
+
+
+def prepare(size: str) -> str:
+    """A folder with this much real speech, repeated under new keys where the data is shorter, in every form needed."""
+    import soundfile
+
+    folder = size.replace(" ", "")
+    if os.path.exists(f"{folder}/ready"):
+        return folder
+    recordings = sorted(Path(os.environ["SV_TEST_DATA"], "speech").rglob("*.flac"), key=lambda path: path.stem[::-1])
+    os.makedirs("wav", exist_ok=True)
+    os.makedirs(folder, exist_ok=True)
+    rows, total = [], 0.0
+    for number, path in enumerate(itertools.cycle(recordings)):
+        wav = Path(f"wav/{number % len(recordings)}.wav")
+        if not wav.exists():
+            soundfile.write(wav, *soundfile.read(path, dtype="int16"))
+        rows.append((f"u{number:06d}", wav, path))
+        total += soundfile.info(wav).duration / 3600
+        if total >= SIZES[size]:
+            break
+    Path(f"{folder}/wav.scp").write_text("".join(f"{key} {wav}\n" for key, wav, _ in rows))
+    Path(f"{folder}/flac.scp").write_text("".join(f"{key} {flac}\n" for key, _, flac in rows))
+    groups = [[row[0] for row in rows[start : start + 20]] for start in range(0, len(rows), 20)]
+    Path(f"{folder}/spk2utt").write_text("".join(f"s{keys[0]} {' '.join(keys)}\n" for keys in groups))
+    Path(f"{folder}/trials").write_text("".join(f"m{model} {row[0]}\n" for row in rows for model in range(50)))
+    Path("front.conf").write_text(f"{FRONT_END} --delta-order=1".replace(" ", "\n"))
+    shell(f"""
+        sv copy-table scp:{folder}/wav.scp ark:{folder}/wav.ark
+        sv extract-feats --config=front.conf ark:{folder}/wav.ark ark,scp:{folder}/feats.ark,{folder}/feats.scp
+        sv extract-feats --config=front.conf --output=mel ark:{folder}/wav.ark ark:{folder}/mel.ark
+        sv spec-sub --write-noise=ark:{folder}/noise.ark ark:{folder}/mel.ark ark:/dev/null
+        touch {folder}/ready
+    """)
+    return folder
+
+
+def prepare_models() -> None:
+    """UBMs of 64, 256 and 2,048 Gaussians, and 50 speakers for each."""
+    folder = prepare("1 h")
+    for count in (64, 256, 2048):
+        if not os.path.exists(f"models{count}.scp"):
+            shell(f"""
+                sv train-ubm --num-gauss={count} --num-iters=3 ark:{folder}/feats.ark ubm{count}
+                head -n 50 {folder}/spk2utt | awk '{{ $1 = "m" NR - 1; print }}' >spk2utt
+                sv map-adapt --spk2utt=spk2utt ubm{count} ark:{folder}/feats.ark ark,scp:models{count}.ark,models{count}.scp
+            """)

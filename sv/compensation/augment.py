@@ -1,0 +1,75 @@
+"""Multi-condition copies of clean speech: synthetic noises, and a pool of places in a roughly known room."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sv import limits
+from sv.compensation.levels import active_power
+from sv.errors import SvError, require_range
+from sv.frontend.config import FrontendConfig
+from sv.native.random import derive_seed
+from sv.noise.mix import add_noise, noise_power
+from sv.noise.synthetic import random_noise
+from sv.room.decay import predict_t60
+from sv.room.geometry import Point, Scene, check_size
+from sv.room.images import render
+from sv.room.reverberate import Reverberator
+from sv.room.simulate import HIGH_PASS_HZ, full_duration
+
+_POOL = 48
+NOISE_SNRS, ROOM_SNRS = (0.0, 25.0), (20.0, 45.0)
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Where the tests will be heard. With no room, they are dry."""
+
+    rate: int = 16000
+    room: Point = ()
+    t60: float = 0.0
+    snrs: tuple[float, ...] = NOISE_SNRS
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_range("the sample rate", self.rate, 8000, 48000, "Hz")
+        if bool(self.room) != bool(self.t60):
+            raise SvError("--room and --t60 go together")
+        if self.room:
+            check_size(self.room)
+            require_range("--t60", self.t60, 0.01, limits.T60_SECONDS, "seconds")
+        if len(self.snrs) != 2 or not -100 <= self.snrs[0] <= self.snrs[1] <= 200:
+            raise SvError("--snrs must be a lowest and a highest SNR, from -100 to 200 dB")
+
+    @cached_property
+    def _framing(self) -> FrontendConfig:
+        return FrontendConfig(sample_frequency=self.rate)
+
+    @cached_property
+    def _pool(self) -> list[Reverberator]:
+        """The size and T60 are jittered too, since they are only roughly known."""
+        generator, pool = np.random.default_rng(derive_seed(self.seed, "room pool")), list[Reverberator]()
+        while self.room and len(pool) < _POOL:
+            size = np.clip(self.room * generator.uniform(0.85, 1.15, 3), 0.1, limits.ROOM_METRES)
+            source, mic = size * generator.uniform(0.15, 0.85, (2, 3))
+            if np.linalg.norm(source - mic) > 0.1 * size.max():
+                scene, t60 = (
+                    Scene(tuple(size), tuple(source), tuple(mic), generator.uniform(0, 360)),
+                    self.t60 * generator.uniform(0.6, 1.2),
+                )
+                walls = np.full(6, np.exp(-predict_t60(scene.size, np.ones(6)) / t60))
+                response = render(
+                    scene, walls, self.rate, seconds=full_duration(scene, 0.7 * t60), high_pass=HIGH_PASS_HZ
+                )
+                pool.append(Reverberator(response, scene.direct_delay(self.rate)))
+        return pool
+
+    def copy(self, samples: np.ndarray, key: str, number: int) -> np.ndarray:
+        """One copy, which depends only on the seed, the key and the copy's number."""
+        seed = derive_seed(self.seed, "augment", key, number)
+        generator = np.random.default_rng(seed)
+        if self._pool:
+            samples = self._pool[generator.integers(_POOL)](samples)
+        power = noise_power(active_power(samples, self._framing), generator.uniform(self.snrs[0], self.snrs[1]))
+        return add_noise(samples, random_noise(number, self.rate, generator), power, seed=seed)

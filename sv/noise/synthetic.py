@@ -1,0 +1,40 @@
+"""Noises of random character, for multi-condition training."""
+
+import numpy as np
+
+from sv.native.level import mean_square
+from sv.noise.sources import NoiseSource, coloured
+
+_KNOTS = np.linspace(0, 1, 8)
+
+
+def random_colour(rate: float, generator: np.random.Generator, depth: float = 1.0) -> NoiseSource:
+    """A tilt of -30 to +8 dB and a ripple of 4 dB, both times `depth`, on a log-like frequency axis."""
+    axis = np.log1p(np.linspace(0, rate / 2, 257) / 300)
+    decibels = depth * (generator.normal(0, 4, len(_KNOTS)) + _KNOTS * generator.uniform(-30, 8))
+    return coloured(10 ** (np.interp(axis / axis[-1], _KNOTS, decibels) / 20))
+
+
+def random_clatter(rate: float, generator: np.random.Generator) -> NoiseSource:
+    """Steady noise, with about three decaying bursts a second of another colour. Each call draws new bursts."""
+    steady, bursts = random_colour(rate, generator), random_colour(rate, generator, 0.7)
+
+    def draw(seed: int, start: int, count: int) -> np.ndarray:
+        envelope, time = (
+            np.zeros(count, np.float32),
+            np.arange(round(0.375 * rate), dtype=np.float32) / np.float32(rate),
+        )
+        for onset in generator.integers(count, size=1 + generator.poisson(3 * count / rate)):
+            part = envelope[onset : onset + len(time)]
+            part += 10 ** generator.uniform(0, 1.2) * np.exp(time[: len(part)] * (-1 / generator.uniform(0.006, 0.075)))
+        floor, ringing = steady(seed, start, count), bursts(seed ^ 0x5555_5555_5555, start, count)
+        return floor + ringing * envelope * (mean_square(floor) / mean_square(ringing)) ** 0.5
+
+    return draw
+
+
+def random_noise(number: int, rate: float, generator: np.random.Generator) -> NoiseSource:
+    """By turns: coloured, clattering, nearly white."""
+    if number % 3 == 1:
+        return random_clatter(rate, generator)
+    return random_colour(rate, generator, 0.3 if number % 3 else 1.0)

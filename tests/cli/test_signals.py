@@ -1,0 +1,137 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from scipy import signal
+
+from sv.io.audio import Audio
+from tests.support import read, write
+
+
+@pytest.fixture(autouse=True)
+def files(own_folder, speech, rng):
+    soundfile.write("a.wav", speech, 16000)
+    soundfile.write("hum.flac", rng.normal(0, 0.1, 5000) * np.linspace(0.2, 1, 5000), 16000)
+    Path("mfcc.conf").write_text("--use-energy=false\n--dither=0\n")
+
+
+@pytest.mark.parametrize("noise", ["white", "pink", "hum.flac"])
+@pytest.mark.parametrize("snr", [-5, 20])
+def test_snr_is_active_speech_over_noise_whatever_the_silence(sv, noise, snr):
+    tone = np.rint(2000 * np.sin(np.arange(160_000) * 0.3))
+    for silence in (0, 100_000):
+        clean = np.pad(tone, silence).astype("i2")
+        write("ark:clean", {"a": Audio(clean, 16000)})
+        sv("add-noise", f"--snr={snr}", f"--noise={noise}", "ark:clean", "ark:noisy")
+        added = read("ark:noisy")["a"].samples - 1.0 * clean
+        assert 10 * np.log10(np.mean(tone**2) / np.mean(added**2)) == pytest.approx(snr, abs=0.05)
+
+
+def test_a_given_vad_sets_the_speech_power(sv, speech):
+    frames = np.lib.stride_tricks.sliding_window_view(speech, 400)[::160]
+    write("ark:vad", {"a": np.float32(np.arange(len(frames)) < 60)})
+    sv("add-noise", "--snr=10", "--vad=ark:vad", "--float", "a.wav", "ark:noisy")
+    assert np.mean((read("ark:noisy")["a"].samples - speech) ** 2) == pytest.approx(
+        frames[:60].var(axis=1).mean() / 10, rel=1e-3
+    )
+
+
+def test_pink_noise_falls_3_db_an_octave(sv, speech):
+    sv("add-noise", "--snr=0", "--noise=pink", "--pad=20", "--float", "a.wav", "ark:noisy")
+    hertz, power = signal.welch(read("ark:noisy")["a"].samples[:320_000], 16000, nperseg=1024)
+    assert np.polyfit(np.log(hertz[5:-5]), np.log(power[5:-5]), 1)[0] == pytest.approx(-1, abs=0.03)
+
+
+@pytest.mark.parametrize("noise", ["white", "hum.flac"])
+def test_noise_depends_on_seed_and_key_but_not_on_order_or_padding(sv, speech, noise):
+    def mixed(keys, *options):
+        write("ark:clean", dict.fromkeys(keys, Audio(speech, 16000)))
+        sv("add-noise", "--snr=10", f"--noise={noise}", *options, "ark:clean", "ark:noisy")
+        return {key: audio.samples for key, audio in read("ark:noisy").items()}
+
+    first = mixed("ab")
+    np.testing.assert_array_equal(first["a"], mixed("cba", "--num-threads=2")["a"])
+    np.testing.assert_array_equal(first["a"], mixed("a", "--pad=0.5")["a"][8000:-8000])
+    assert np.mean(first["a"] != first["b"]) > 0.9 and np.mean(first["a"] != mixed("a", "--seed=1")["a"]) > 0.9
+
+
+def test_regions_of_a_recording_are_separate(sv, speech):
+    soundfile.write("two.wav", 0.1 * np.sin(np.arange(8000) * np.repeat([np.pi / 8, np.pi / 2], 4000)), 16000)
+    for region, hertz in (("0,0.5", 1000), ("0.5,1", 4000)):
+        sv("add-noise", "--snr=0", "--noise=two.wav", f"--noise-region={region}", "--float", "a.wav", "ark:noisy")
+        spectrum = abs(np.fft.rfft((read("ark:noisy")["a"].samples - speech)[:16000])) ** 2
+        assert spectrum[hertz] > 0.999 * spectrum.sum()
+
+
+@pytest.mark.parametrize("power", ["true", "false"])
+def test_type_a_adds_the_spectrum_that_type_b_noise_has(sv, power):
+    Path("mfcc.conf").write_text(f"--use-energy=false\n--use-power={power}\n")
+    sv("add-noise", "--snr=10", "--feat-config=mfcc.conf", "--write-noise=ark:fixed", "a.wav", "ark:noisy")
+    sv("extract-feats", "--config=mfcc.conf", "--output=mel", "a.wav", "ark:clean")
+    fixed = read("ark:fixed")["a"]
+    np.testing.assert_allclose(read("ark:noisy")["a"], read("ark:clean")["a"] + fixed, rtol=1e-6)
+    sv("add-noise", "--snr=10", "--pad=30", "a.wav", "ark:padded")
+    sv("extract-feats", "--config=mfcc.conf", "--output=mel", "ark:padded", "ark:mel")
+    sv("spec-sub", "--pad-frames=3000", "--write-noise=ark:estimate", "ark:mel", "ark:cleaned")
+    np.testing.assert_allclose(read("ark:estimate")["a"], fixed, rtol=0.08)
+    assert read("ark:cleaned")["a"].shape == read("ark:clean")["a"].shape
+
+
+def test_subtraction_is_floored(sv):
+    write("ark:mel", {"a": np.float32([[10, 3], [100, 5]])})
+    write("ark:noise", {"z": np.float32([0, 0]), "a": np.float32([4, 2])})
+    sv("spec-sub", "--alpha=2", "--beta=0.25", "--noise=ark:noise", "ark:mel", "ark:out")
+    assert read("ark:out")["a"].tolist() == [[2.5, 0.75], [92, 1.25]]
+    sv("spec-sub", "--write-noise=ark:noise", "ark:mel", "ark:out")
+    assert read("ark:noise")["a"].tolist() == [10, 3]
+
+
+def test_mfcc_through_mel_energies_is_mfcc_from_audio(sv, refused):
+    sv("extract-feats", "--config=mfcc.conf", "--output=mel", "a.wav", "ark:mel")
+    for source, target in (("ark:mel", "ark:one"), ("a.wav", "ark:other")):
+        sv("extract-feats", "--config", "mfcc.conf", "--DELTA_ORDER", "1", source, target)
+    assert Path("one").read_bytes() == Path("other").read_bytes()
+    assert "--use-energy=false" in refused("extract-feats", "ark:mel", "ark:out")
+    assert "negative" in refused("spec-sub", "ark:one", "ark:out")
+
+
+def test_containers_give_the_same_features_with_dither_on(sv, speech):
+    soundfile.write("a.flac", speech, 16000, "PCM_24")
+    assert sv("extract-feats", "a.wav", "ark,t:-") == sv("extract-feats", "a.flac", "ark,t:-")
+
+
+def test_a_written_response_reverberates_the_same(sv, speech):
+    room = ["--room=6,4,4", "--source=3,2,1.7", "--mic=1,2.2,1.5", "--t60=0.3", "--azimuth=180"]
+    sv("contaminate-rir", *room, "--write-rir=rir.wav", "--float", "a.wav", "ark:simulated")
+    sv("contaminate-rir", "--rir=rir.wav", "--float", "a.wav", "ark:measured")
+    np.testing.assert_allclose(read("ark:measured")["a"].samples, read("ark:simulated")["a"].samples, atol=0.1)
+    sv(
+        "contaminate-rir",
+        "--rir=rir.wav",
+        "--align=false",
+        "--keep-length=false",
+        "--keep-level=false",
+        "--float",
+        "a.wav",
+        "wet.wav",
+    )
+    np.testing.assert_allclose(
+        soundfile.read("wet.wav")[0], np.convolve(speech / 32768, soundfile.read("rir.wav")[0]), atol=1e-5
+    )
+
+
+def test_channels_rates_and_silence_need_a_choice(sv, refused, speech):
+    soundfile.write("stereo.wav", np.column_stack([0 * speech, speech]), 32000)
+    assert "--channel" in refused("extract-feats", "stereo.wav", "ark:out")
+    assert "32000 Hz" in refused("extract-feats", "--channel=1", "stereo.wav", "ark:out")
+    assert "--resample" in refused(
+        "add-noise", "--snr=5", "--noise=stereo.wav", "--noise-channel=1", "a.wav", "ark:out"
+    )
+    assert "stereo.wav: the noise is silent" in refused(
+        "add-noise", "--snr=5", "--noise=stereo.wav", "--noise-channel=0", "--resample", "a.wav", "ark:out"
+    )
+    silent = ["extract-feats", "--channel=0", "--allow-downsample", "--vad=energy", "stereo.wav", "ark:out"]
+    assert "key stereo: no frame holds speech" in refused(*silent)
+    sv(*silent, "--skip-silent")
+    assert "1 skipped" in sv.err

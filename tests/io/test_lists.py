@@ -1,0 +1,109 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sv.errors import SvError
+from sv.io import lists
+from sv.io.rooms import read_rooms
+from sv.io.trials import Trials, load_scores, read_labelled_scores, read_scores, read_trials, write_scores
+
+SAVED_AS = {
+    "clean": lambda text: text,
+    "tabs": lambda text: text.replace(" ", "\t"),
+    "commas": lambda text: text.replace(" ", ","),
+    "semicolons": lambda text: text.replace(" ", "; "),
+    "quoted": lambda text: "".join('"' + line.replace(" ", '","') + '"\n' for line in text.splitlines()),
+    "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "old mac": lambda text: text.replace("\n", "\r"),
+    "gaps": lambda text: "\n# a note\n" + text.replace("\n", "  \n \n").rstrip(),
+}
+
+
+def file(text, name="list"):
+    Path(name).write_bytes(text.encode())
+    return name
+
+
+def rows(trials):
+    return [trials.name(number) for number in range(len(trials))]
+
+
+@pytest.mark.parametrize("variant", SAVED_AS.values(), ids=SAVED_AS)
+@pytest.mark.parametrize("header", [False, True])
+def test_lists_as_people_save_them(variant, header):
+    assert lists.read_map(file(variant("Utt_ID Speaker\n" * header + "a x\nb y\n")), "utterance speaker") == {
+        "a": "x",
+        "b": "y",
+    }
+    trials = read_trials(file(variant("model test label\n" * header + "x a Target\nx b NONTARGET\n")))
+    assert rows(trials) == ["x a", "x b"] and trials.is_target.tolist() == [True, False]
+    assert load_scores(file(variant("model test score\n" * header + "x b -2\nx a 1.5e1\n")), trials)[0].tolist() == [
+        15,
+        -2,
+    ]
+
+
+@pytest.mark.parametrize("key, scores", [
+    ("007 001 target\n007 002 nontarget\n", "007 001 1.5\n007 002 -2\n"),
+    ("1 007 001\n0 007 002\n", "1.5 007 001\n-2 007 002\n"),
+    ("modelid\tsegmentid\tside\ttargettype\tphone_num_match\n007\t001\ta\ttarget\tY\n007\t002\ta\tnontarget\tN\n", "modelid\tsegmentid\tside\tLLR\n007\t001\ta\t1.5\n007\t002\ta\t-2\n"),
+], ids=["kaldi", "voxceleb", "nist"])  # fmt: skip
+def test_layouts_with_numeric_keys(key, scores):
+    trials = read_trials(file(key))
+    assert rows(trials) == ["007 001", "007 002"] and trials.is_target.tolist() == [True, False]
+    assert load_scores(file(scores), trials)[0].tolist() == [1.5, -2]
+
+
+def test_nist_sides_are_different_tests():
+    assert rows(read_trials(file("m,s,A,tgt\nm,s,B,imp\n"))) == ["m s", "m s-b"]
+
+
+@pytest.mark.parametrize(
+    "text", ["2 target\n0 nontarget\n", "1 2.0\n-1 0.0\n", "2 1\n0 0\n", "m a 2 target\nm b 0 nontarget\n"]
+)
+def test_labelled_scores(text):
+    assert [each.tolist() for each in read_labelled_scores(file(text))] == [[2, 0], [True, False]]
+
+
+@pytest.mark.parametrize("reader, text, message", [
+    (read_trials, "a b target\na b target\n", "a b appears twice"),
+    (read_trials, "a b target\na c maybe\n", "'maybe'"),
+    (read_trials, "a b target\n\na c\n", "line 3"),
+    (read_trials, "1 a 0\n0 b 1\n", "could be the label"),
+    (read_trials, "My trials for today\na b target\n", "My trials"),
+    (read_trials, "\n", "empty"),
+    (read_trials, "a\0 \0b\0", "UTF-16"),
+    (read_scores, "a b 1\na c nan\n", "line 2"),
+    (read_scores, "a b 1e999\n", "line 1"),
+    (read_scores, "a;b;1,5\n", "line 1"),
+    (read_labelled_scores, "1 0\n0 1\n", "could be the label"),
+    (lambda name: lists.read_map(name, "utterance speaker"), "a x\na y\n", "line 2: the key a appears twice"),
+])  # fmt: skip
+def test_faults_are_named(reader, text, message):
+    with pytest.raises(SvError, match=message):
+        reader(file(text))
+
+
+def test_numbers_parse_as_python_does_across_chunks(rng, monkeypatch):
+    monkeypatch.setattr(lists, "_CHUNK_BYTES", 1001)
+    values = rng.normal(size=3000) * 10.0 ** rng.integers(-30, 30, 3000)
+    words = [rng.choice(["%r", "%.3e", "%+.25f", "%G"]) % float(value) for value in values]
+    scored = read_scores(file("".join(f"m{n % 7} t{n} {word}\r\n" for n, word in enumerate(words))))
+    np.testing.assert_allclose(scored.scores, list(map(float, words)), rtol=1e-15)
+    assert rows(scored) == [f"m{n % 7} t{n}" for n in range(3000)]
+
+
+def test_scores_print_as_python_does(rng):
+    scores = np.round(rng.normal(size=500) * 10.0 ** rng.integers(-4, 8, 500), 6) + 0.0
+    stream = io.BytesIO()
+    write_scores(stream, Trials.from_rows((f"é{n % 3}", f"t{n}", True) for n in range(500)), scores)
+    assert stream.getvalue().decode() == "".join(f"é{n % 3} t{n} {score:.6f}\n" for n, score in enumerate(scores))
+
+
+@pytest.mark.parametrize("name", ["tabs", "semicolons", "quoted", "windows"])
+def test_rooms(name):
+    Path("a.wav").touch()
+    (room,) = read_rooms(file(SAVED_AS[name]("T60 File room source mic azimuth\n0.5 a.wav 6,4,3 1,1,1 2,2,2 -90\n")))
+    assert (room.name, room.t60, room.scene.size, room.scene.azimuth) == ("a", 0.5, (6, 4, 3), -90)

@@ -1,0 +1,109 @@
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from sv.jobs.plan import JOB
+from tests.support import bash, wait_for
+
+
+def start(steps, *options, **settings):
+    Path("plan").write_text("".join(f"{word}\0" for step in steps for word in (len(step), *step)))
+    words = ["sv", "run-steps", "--work=work", "--nj=2", *options, "plan", "result"]
+    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **settings)
+
+
+def run(steps, *options):
+    """The outputs that were made, or would be."""
+    job = start(steps, *options)
+    said = job.communicate()[0]
+    assert job.returncode == 0, said
+    return sorted(line.removeprefix("made ") for line in said.splitlines() if line.startswith(("made", "would")))
+
+
+@pytest.fixture
+def steps():
+    for name in ("in.1", "in.2"):
+        Path(name).write_text(f"{name}\nunused\n")
+    return [
+        ["head", "-n1", os.path.abspath(f"in.{JOB}"), ">", f"tmp/first.{JOB}"],
+        ["echo", "option", ">", "other"],
+        ["false", ">", "never-needed"],
+        ["cat", f"tmp/first.{JOB}", "other", ">", "result"],
+    ]
+
+
+def test_only_what_depends_on_a_change_reruns(steps):
+    assert len(run(steps, "--dry-run")) == 4 and not os.path.exists("work")
+    assert run(steps) == ["other", "result", "tmp/first.1 and 1 more"]
+    os.utime("in.1")
+    assert run(steps) == []
+    Path("in.2").write_text("in.2\nchanged, to no effect\n")
+    assert run(steps, "--dry-run") == [
+        "would make result: tmp/first.2 may change",
+        f"would make tmp/first.2: {os.getcwd()}/in.2 changed",
+    ]
+    assert run(steps) == ["result", "tmp/first.2"]
+    steps[1][1] = "new"
+    assert run(steps) == ["other", "result"]
+    assert Path("work/result").read_text() == "in.1\nin.2\nnew\n"
+
+
+def test_damage_and_a_new_version_are_noticed(steps):
+    run(steps)
+    Path("work/tmp/first.1").write_text("in.X\n")
+    assert run(steps) == ["result", "tmp/first.1"]
+    journal = Path("work/.sv/journal")
+    journal.write_text(journal.read_text().replace('"version": "', '"version": "old') + '{"torn')
+    assert all(line.endswith("the toolkit changed") for line in run(steps, "--dry-run")) and len(run(steps)) == 3
+
+
+def test_cleaned_files_come_back_only_when_needed(steps):
+    run(steps, "--clean")
+    assert run(steps) == [] and not os.path.exists("work/tmp")
+    steps[1][1] = "new"
+    assert run(steps) == ["other", "result", "tmp/first.1 and 1 more"]
+
+
+def test_a_failure_shows_the_log_and_leaves_no_old_result(steps):
+    run(steps)
+    steps[1] = ["sh", "-c", "echo it broke >&2; exit 1", "|", "cat", ">", "other"]
+    for _ in range(2):
+        job = start(steps)
+        assert "\nit broke\n" in job.communicate()[0] and job.returncode == 1
+        assert not os.path.exists("work/result") and not os.path.exists("work/other")
+
+
+def test_a_folder_with_the_users_own_files_is_refused(steps):
+    os.makedirs("work/tmp")
+    assert "already holds tmp" in start(steps).communicate()[0]
+
+
+WAITING = [["sh", "-c", "touch started; until test -e go; do sleep 0.05; done; echo old", ">", "result"]]
+
+
+def test_a_new_run_waits_even_for_the_jobs_of_a_killed_one():
+    first = start(WAITING)
+    wait_for(lambda: os.path.exists("work/started"))
+    first.kill()
+    second = start([["echo", "new", ">", "result"]])
+    assert "waiting" in second.stdout.readline()
+    Path("work/go").touch()
+    assert second.wait() == 0 and Path("work/result").read_text() == "new\n"
+
+
+@pytest.mark.xdist_group("slurm")
+def test_slurm_jobs_do_not_outlive_an_interrupt_or_the_next_run(slurm):
+    for killed in (False, True):
+        first = start(WAITING, "--cmd=slurm", env=slurm | {"PATH": f"{Path(__file__).parents[2]}/bin:{slurm['PATH']}"})
+        wait_for(lambda: os.path.exists("work/started"))
+        os.remove("work/started")
+        if killed:
+            bash("pkill -KILL -P $1; kill -KILL $1", first.pid)
+            assert bash("squeue -h", env=slurm).stdout
+            assert start([["echo", "new", ">", "result"]], env=slurm).wait() == 0
+        else:
+            first.send_signal(signal.SIGTERM)
+        assert first.wait() != 0 and not bash("squeue -h", env=slurm).stdout
