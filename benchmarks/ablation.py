@@ -1,6 +1,7 @@
 """python -m benchmarks.ablation [VARIANT...]: the robust system with one part changed at a time.
 
-By default it uses the development data alone: speechocean, with white, restaurant and dishes noise, or the rooms mic10 and mic20.
+By default it uses the development data alone: speechocean, with white, restaurant and dishes noise, or the rooms mic10
+and mic20.
 """
 
 import os

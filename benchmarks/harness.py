@@ -75,7 +75,8 @@ class Race:
             theirs = statistics.median(self.times[name])
             agreement = "" if gap is None else f"{gap:.0e}"
             print(
-                f"| {self.work} | {size} | {name} | {ours:.4g} | {theirs:.4g} | {theirs / ours:.2f} | {len(self.times[name])} | {agreement} |",
+                f"| {self.work} | {size} | {name} | {ours:.4g} | {theirs:.4g} | {theirs / ours:.2f} | "
+                f"{len(self.times[name])} | {agreement} |",
                 flush=True,
             )
 
@@ -123,5 +124,6 @@ def prepare_models() -> None:
             shell(f"""
                 sv train-ubm --num-gauss={count} --num-iters=3 ark:{folder}/feats.ark ubm{count}
                 head -n 50 {folder}/spk2utt | awk '{{ $1 = "m" NR - 1; print }}' >spk2utt
-                sv map-adapt --spk2utt=spk2utt ubm{count} ark:{folder}/feats.ark ark,scp:models{count}.ark,models{count}.scp
+                sv map-adapt --spk2utt=spk2utt ubm{count} ark:{folder}/feats.ark \
+                    ark,scp:models{count}.ark,models{count}.scp
             """)

@@ -44,7 +44,8 @@ def table_gap(relative=False):
 
 def feature_race(name, source, options="", kaldi_source=None):
     ours = f"sv extract-feats {FRONT_END} {options} --delta-order=1 '{source}' ark:ours"
-    theirs = f"compute-mfcc-feats {FRONT_END} {options} '{kaldi_source or source}' ark:- | add-deltas --delta-order=1 ark:- ark:theirs"
+    theirs = f"compute-mfcc-feats {FRONT_END} {options} '{kaldi_source or source}' ark:- | "
+    theirs += "add-deltas --delta-order=1 ark:- ark:theirs"
     return Race(name, ours, {"Kaldi": theirs}, table_gap(), 1e-2)
 
 
@@ -112,7 +113,9 @@ def em(folder):
 
 
 def training(folder):
-    """Kaldi's usual way (sid/train_diag_ubm.sh, on its programs' default sample), against the fewest passes that equal it."""
+    """Kaldi's usual way (sid/train_diag_ubm.sh, on its programs' default sample), against the fewest passes that equal
+    it.
+    """
     if folder == "1utt":
         return
     # The larger size repeats recordings, so held-out speech is told by its file, not by its key.
@@ -121,9 +124,13 @@ def training(folder):
     for name, wanted in (("train", False), ("held", True)):
         Path(f"{name}.scp").write_text("".join(row for row in rows if (row.split()[0] in held) == wanted))
     frames = np.concatenate(list(values("scp:held.scp")))
-    theirs = """gmm-global-init-from-feats --num-threads=1 --num-gauss=256 --num-gauss-init=128 --num-iters=20 scp:train.scp theirs
+    theirs = """
+        gmm-global-init-from-feats --num-threads=1 --num-gauss=256 --num-gauss-init=128 --num-iters=20 scp:train.scp theirs
         gmm-gselect --n=30 theirs scp:train.scp ark:gselect
-        for pass in 1 2 3 4; do gmm-global-acc-stats --gselect=ark,s,cs:gselect theirs scp:train.scp acc; gmm-global-est theirs acc theirs; done"""
+        for pass in 1 2 3 4; do
+          gmm-global-acc-stats --gselect=ark,s,cs:gselect theirs scp:train.scp acc
+          gmm-global-est theirs acc theirs
+        done"""
 
     def shortfall():
         ours, kaldis = (accumulate_all(load(name, DiagGmm), frames).mean_log_likelihood for name in ("ours", "theirs"))
@@ -223,7 +230,8 @@ def reverberation(folder):
             script.write(f"l{start} long{start}.wav\n")
     for name, script in (("", f"{folder}/wav.scp"), (", ten-minute files", "long.scp")):
         theirs = f"""while read -r key file; do
-              printf '%s ' $key; wav-reverberate --print-args=false --shift-output=true --impulse-response=rir.wav $file -
+              printf '%s ' $key
+              wav-reverberate --print-args=false --shift-output=true --impulse-response=rir.wav $file -
             done <{script} >theirs"""
 
         def gap():
@@ -301,7 +309,8 @@ def noise(folder):
     shell(f"sv map-adapt ubm256 ark:{folder}/feats.ark ark:{folder}/models.ark")
     ours = f"sv ame-adapt --feat-config=front.conf --noise=noise.vec ubm256 ark:{folder}/models.ark our.ubm ark:ours"
     yield Race("ame-adapt, a model an utterance", ours, peers("ame_adapt", "models.ark"), table_gap(), 1e-2)
-    ours = f"sv score --compensate=ame --feat-config=front.conf --noise=ark:{folder}/noise.ark ubm64 ark:models64.ark ark:{folder}/feats.ark {folder}/trials ours"
+    ours = f"sv score --compensate=ame --feat-config=front.conf --noise=ark:{folder}/noise.ark "
+    ours += f"ubm64 ark:models64.ark ark:{folder}/feats.ark {folder}/trials ours"
     yield Race(
         "compensated score, 50 models of 64", ours, {"plain NumPy": f"{PLAIN} score {folder}"},
         lambda: np.quantile(abs(np.loadtxt("ours", usecols=2) - np.loadtxt("theirs", usecols=2)), 0.99), 1e-3,

@@ -18,7 +18,8 @@ def main(groups, sizes, repeats, patience, work):
 
     harness.prepare_models()
     print(
-        "| Work | Size | Peer | sv (s) | Peer (s) | Ratio | Peer's runs | Difference |\n|---|---|---|---|---|---|---|---|"
+        "| Work | Size | Peer | sv (s) | Peer (s) | Ratio | Peer's runs | Difference "
+        "|\n|---|---|---|---|---|---|---|---|"
     )
     for group in [getattr(races, name) for name in groups] or races.ALL:
         for size in sizes:

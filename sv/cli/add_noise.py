@@ -52,9 +52,22 @@ from sv.noise.mix import add_noise, noise_power, scale_spectrum
 @options_of(AudioInput, "audio_input", only=("channel",))
 @seed_option
 def command(
-    run: Run, source: str, target: str, snr: float, noise: str, noise_region: tuple[float, float], noise_channel: int, resample: bool,
-    pad: float, vad: str | None, feat_config: str | None, write_noise: str | None, as_float: bool, audio_input: AudioInput, seed: int,
-) -> None:  # fmt: skip
+    run: Run,
+    source: str,
+    target: str,
+    snr: float,
+    noise: str,
+    noise_region: tuple[float, float],
+    noise_channel: int,
+    resample: bool,
+    pad: float,
+    vad: str | None,
+    feat_config: str | None,
+    write_noise: str | None,
+    as_float: bool,
+    audio_input: AudioInput,
+    seed: int,
+) -> None:
     """Add noise to the waveform (type B), or a fixed spectrum to its mel energies (type A)."""
     if (write_noise and not feat_config) or (feat_config and (pad or as_float)):
         raise SvError("--write-noise needs --feat-config (type A); --pad and --float apply only without it (type B)")

@@ -9,9 +9,7 @@ from sv.io.objects import Value
 from sv.io.sources import read_source
 
 
-@stage(
-    "augment --copies=4 data/train ark:- | extract-feats --vad=snr ark:- ark:- | train-ubm --num-gauss=256 ark:- ubm.gmm"
-)
+@stage("augment --copies=4 data/train ark:- | extract-feats --vad=snr ark:- ark:feats.ark")
 @click.argument("source", metavar="IN")
 @click.argument("target", metavar="OUT")
 @click.option(

@@ -40,7 +40,8 @@ def _measures(roc: Roc, costs: Costs) -> dict[str, Any]:
 )
 @switch(
     "--interval",
-    "Add the EER's 95% interval by a bootstrap over speakers, and each later system's paired difference from the first.",
+    "Add the EER's 95% interval by a bootstrap over speakers, and each later system's paired difference from "
+    "the first.",
 )
 @click.option(
     "--utt2spk",
@@ -56,7 +57,8 @@ def command(
 ) -> None:  # fmt: skip
     """Print the equal error rate in percent, one line for each SCORES.
 
-    The EER is where the ROC, drawn with straight lines between its operating points, has as many misses as false alarms.
+    The EER is where the ROC, drawn with straight lines between its operating points, has as many misses as false
+    alarms.
     With --interval a line is: EER low high [difference low high].
     """
     if interval and not trial_file:

@@ -11,9 +11,7 @@ from sv.io.rooms import read_rooms
 from sv.io.trials import load_scores, read_trials
 
 
-@stage(
-    "make-report --study=noise --data=data/all --trials=trials --write-figures=figures results.tsv scores/*/* report.html"
-)
+@stage("make-report --study=noise --data=data/all --trials=trials results.tsv scores/*/* report.html")
 @click.argument("results", metavar="RESULTS")
 @click.argument("sources", metavar="SCORES...", nargs=-1)
 @click.argument("target", metavar="REPORT")
@@ -29,9 +27,18 @@ from sv.io.trials import load_scores, read_trials
 @click.option("--note", multiple=True, metavar="NAME: TEXT", help="A line for the table of settings; may be repeated.")
 @click.option("--write-figures", metavar="DIR", help="Where the figures go, as PNG and PDF.")
 def command(
-    run: Run, results: str, sources: tuple[str, ...], target: str, study: str, data: str, trial_file: str, protocol: str,
-    rooms: tuple[str, ...], note: tuple[str, ...], write_figures: str | None,
-) -> None:  # fmt: skip
+    run: Run,
+    results: str,
+    sources: tuple[str, ...],
+    target: str,
+    study: str,
+    data: str,
+    trial_file: str,
+    protocol: str,
+    rooms: tuple[str, ...],
+    note: tuple[str, ...],
+    write_figures: str | None,
+) -> None:
     """Write a study's tables and figures as one self-contained page."""
     from sv.report import studies
     from sv.report.results import read_results

@@ -34,7 +34,7 @@ def command(name: str | None, options: tuple[str, ...], copy_to: str | None, pri
         return None
     # The stages must be this very installation, whatever else PATH holds.
     path = os.pathsep.join(
-        [os.path.dirname(os.path.abspath(sys.argv[0])), os.path.dirname(sys.executable), os.environ["PATH"]]
+        [os.path.dirname(sys.executable), os.path.dirname(os.path.abspath(sys.argv[0])), os.environ["PATH"]]
     )
     os.execvpe(
         "bash",

@@ -8,9 +8,7 @@ from sv.jobs.array import JobArray
 from sv.jobs.slurm import run_array
 
 
-@runner(
-    "run-slurm --mem 2G --sbatch=--partition=cpu JOB=1:100 log/feats.JOB.log extract-feats data/split100/JOB ark:feats.JOB.ark"
-)
+@runner("run-slurm --mem 2G --sbatch=--partition=cpu JOB=1:99 log/JOB.log extract-feats split/JOB ark:JOB.ark")
 @click.option("--sbatch", metavar="OPTION", multiple=True, help="One more option for sbatch; may be repeated.")
 def command(
     words: tuple[str, ...], mem: str | None, num_threads: int, max_jobs_run: int | None, sbatch: tuple[str, ...]

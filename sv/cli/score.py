@@ -33,7 +33,8 @@ top_option = click.option(
     "--compensate",
     type=click.Choice(["none", "ame", "vts"], False),
     default="none",
-    help="Adapt the models to each test's noise: ame for subtracted features, vts (also deltas and variances) for plain ones.",
+    help="Adapt the models to each test's noise: ame for subtracted features, vts (also deltas and variances) "
+    "for plain ones.",
 )
 @feat_config_option()
 @click.option("--noise", metavar="TABLE", help="Each test's noise, as a mel vector.")

@@ -14,7 +14,8 @@ class SpeakerBootstrap:
     """One fixed set of resamples of a trial list, so that systems' draws pair up.
 
     Speakers are numbered, with one number for a person on either side. Each draw picks speakers with replacement. A
-    trial counts once for each pick of its speaker, or each pairing of picks where it has two.
+    trial counts once for each pick of its speaker, or each pairing of picks where it has two. With `population`,
+    the picks are from speakers 0 to population - 1, so that different trial lists of one corpus pair up too.
     """
 
     def __init__(
@@ -25,11 +26,16 @@ class SpeakerBootstrap:
         *,
         draws: int = DRAWS,
         seed: int = 0,
+        population: int = 0,
     ) -> None:
         from scipy.sparse import coo_array
 
-        present, numbers = np.unique([model_speakers, test_speakers], return_inverse=True)
-        count, (first, second) = len(present), numbers.reshape(2, -1).astype(np.int32)
+        if population:
+            count, numbers = population, np.array([model_speakers, test_speakers])
+        else:
+            present, numbers = np.unique([model_speakers, test_speakers], return_inverse=True)
+            count = len(present)
+        first, second = numbers.reshape(2, -1).astype(np.int32)
         # The extra last row of weights is all ones, for trials with one speaker.
         self._first, self._second = first, np.where(first == second, np.int32(count), second)
         self._is_target = is_target.astype(np.uint8)

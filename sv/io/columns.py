@@ -79,7 +79,8 @@ def read_columns(name: str, layout: str, find_numeric: Callable[[list[list[str]]
                 line, number = decode(chunk[bad : chunk.index(b"\n", bad)]), lines + chunk.count(b"\n", 0, bad) + 1
                 finite = f", field {numeric + 1} a finite number" if numeric >= 0 else ""
                 raise SvError(
-                    f"line {number} is {line[:80]!r}; expected {width} fields as in {' '.join(sample[0])[:60]!r}{finite}"
+                    f"line {number} is {line[:80]!r}; expected {width} fields as in "
+                    f"{' '.join(sample[0])[:60]!r}{finite}"
                 )
             lines += length
             found = [

@@ -11,7 +11,8 @@ from sv.io.inputs import open_input
 _CHUNK_BYTES = 1 << 22
 _COLUMN_NAME = re.compile(
     r"(utt(erance)?s?|spk|speaker|key|model|enroll?(ment)?|test|seg(ment)?|rec(o|ording)?|file|wav|audio|path|gender|sex|side"
-    r"|channel|label|target_?type|type|score|llr|start|begin|end|set|role|room|source|mic|azimuth|t60|id)([ _-]?(id|name|path))?",
+    r"|channel|label|target_?type|type|score|llr|start|begin|end"
+    r"|set|role|room|source|mic|azimuth|t60|id)([ _-]?(id|name|path))?",
     re.IGNORECASE,
 )
 

@@ -85,7 +85,8 @@ def describe(value: Value) -> str:
     if isinstance(value, DiagGmm):
         return f"DiagGmm, {value.num_gauss} Gaussians, dimension {value.dim}"
     if isinstance(value, Stats):
-        return f"statistics, {len(value.counts)} Gaussians, dimension {value.sums.shape[1]}, {value.counts.sum():.0f} frames"
+        count, dim = value.sums.shape
+        return f"statistics, {count} Gaussians, dimension {dim}, {value.counts.sum():.0f} frames"
     return f"{'matrix' if value.ndim == 2 else 'vector'}, {' x '.join(map(str, value.shape))}, {value.dtype}"
 
 

@@ -31,7 +31,8 @@ def _numbers(row: dict[str, str], column: str, count: int) -> tuple[float, ...]:
     except ValueError:
         pass
     raise SvError(
-        f"{column} is {row[column]!r}, not {'three numbers as X,Y,Z' if count == 3 else 'a number with a decimal point'}"
+        f"{column} is {row[column]!r}, not "
+        f"{'three numbers as X,Y,Z' if count == 3 else 'a number with a decimal point'}"
     )
 
 
@@ -56,7 +57,8 @@ def read_rooms(path: str) -> list[MeasuredRoom]:
     header = [name.lower() for name in split_row(lines[0][1], separator)]
     if missing := [name for name in _COLUMNS if header.count(name) != 1]:
         raise SvError(
-            f"{path}, line {lines[0][0]}: the header needs one column {missing[0]}; the columns are {' '.join(_COLUMNS)}"
+            f"{path}, line {lines[0][0]}: the header needs one column {missing[0]}; the columns are "
+            f"{' '.join(_COLUMNS)}"
         )
     for number, line in lines[1:]:
         with blame(f"{path}, line {number}"):

@@ -15,7 +15,8 @@ h2 { margin-top: 2.2rem; border-bottom: 1px solid #ccc }
 .table { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .8rem; text-align: left; vertical-align: top; border-bottom: 1px solid #e2e2e2 }
 th { border-bottom: 2px solid #555 } td { overflow-wrap: anywhere } td:first-child { white-space: nowrap }
-small { display: block; color: #555; font-size: 12px; line-height: 1.3; white-space: nowrap } small + small { color: #1a56a0 }
+small { display: block; color: #555; font-size: 12px; line-height: 1.3; white-space: nowrap }
+small + small { color: #1a56a0 }
 img { max-width: 100%; width: 33rem } img.wide { width: 56rem }
 """
 
@@ -51,5 +52,5 @@ class Page:
 
     def html(self) -> str:
         head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{self._title}</title>'
-        body = "\n".join(self._parts)
-        return f'<!doctype html>\n<html lang="en"><head>{head}<style>{_STYLE}</style></head>\n<body><h1>{self._title}</h1>\n{body}\n</body></html>\n'
+        lines = ['<!doctype html><html lang="en">', f"<head>{head}<style>{_STYLE}</style></head>"]
+        return "\n".join([*lines, f"<body><h1>{self._title}</h1>", *self._parts, "</body></html>\n"])

@@ -88,11 +88,13 @@ class Study:
 
 def _introduce(page: Page, study: Study, paper: str, corpus: str) -> None:
     page.paragraph(
-        f"The study of {paper}. Cells give the EER in %, its 95% interval by a bootstrap over speakers, and in blue the paper's value."
+        f"The study of {paper}. Cells give the EER in %, its 95% interval by a bootstrap over speakers, and in "
+        "blue the paper's value."
     )
     if not study.is_papers_corpus:
         page.paragraph(
-            f"The paper's values were measured on {corpus}. These results are from another corpus, so compare trends, not values."
+            f"The paper's values were measured on {corpus}. These results are from another corpus, so compare "
+            "trends, not values."
         )
 
 
@@ -100,7 +102,8 @@ def noise_report(study: Study) -> Page:
     page = Page("Speaker verification in noise")
     _introduce(page, study, papers.NOISE_PAPER, "TIMIT")
     page.paragraph(
-        "Every AC row takes its speech frames from the clean signal, and type B rows get a second of noise alone at each end."
+        "Every AC row takes its speech frames from the clean signal, and type B rows get a second of noise "
+        "alone at each end."
     )
     page.table(
         ["System", "Treatment"],
@@ -166,8 +169,10 @@ def reverb_report(study: Study) -> Page:
     page = Page("Speaker verification in reverberation")
     _introduce(page, study, papers.REVERB_PAPER, "APASCI")
     page.paragraph(
-        "Training and enrolment speech is dry (mismatch), gets the tests' own response (match), or gets a simulated response of at most "
-        "I reflections (order_I). The robust systems are not in the paper: they know only the room's size and T60, and robust also hears "
+        "Training and enrolment speech is dry (mismatch), gets the tests' own response (match), or gets a "
+        "simulated response of at most "
+        "I reflections (order_I). The robust systems are not in the paper: they know only the room's size and "
+        "T60, and robust also hears "
         "a minute of other people in it."
     )
     simulated = [name for name in study.rooms if re.fullmatch(r"t60_[\d.]+", name)]

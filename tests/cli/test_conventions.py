@@ -39,7 +39,8 @@ def test_short_stages_import_nothing_heavy(command):
 
 
 def test_a_pipeline_of_bare_names(voices):
-    script = 'PATH=$1/bin:$PATH; set -o pipefail; add-noise --snr=9 - - <"$2" | extract-feats --output=mel - - | spec-sub - ark,t:-'
+    script = "PATH=$1/bin:$PATH; set -o pipefail; "
+    script += 'add-noise --snr=9 - - <"$2" | extract-feats --output=mel - - | spec-sub - ark,t:-'
     done = bash(script, ROOT, voices / "synth000/00.wav")
     assert done.returncode == 0 and done.stdout.startswith("stdin  [\n") and done.stderr.count("\n") == 3
 

@@ -18,13 +18,25 @@ def assert_close(ours, theirs, tolerance):
         np.testing.assert_allclose(ours[key], theirs[key], atol=tolerance)
 
 
-@pytest.mark.parametrize("options", [
-    "", "--use-energy=false --num-mel-bins=40 --num-ceps=40 --low-freq=40 --high-freq=-200", "--snip-edges=false",
-    "--htk-compat=true", "--htk-compat=true --use-energy=false", "--raw-energy=false --energy-floor=1e5 --window-type=hamming",
-    "--window-type=blackman --blackman-coeff=0.4 --remove-dc-offset=false", "--window-type=sine --cepstral-lifter=0",
-    "--window-type=rectangular --preemphasis-coefficient=0", "--round-to-power-of-two=false --window-type=hanning",
-    "--vtln-warp=1.1", "--vtln-warp=0.9 --subtract-mean=true", "--sample-frequency=8000 --frame-shift=12.5", "--sample-frequency=22050",
-])  # fmt: skip
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        "--use-energy=false --num-mel-bins=40 --num-ceps=40 --low-freq=40 --high-freq=-200",
+        "--snip-edges=false",
+        "--htk-compat=true",
+        "--htk-compat=true --use-energy=false",
+        "--raw-energy=false --energy-floor=1e5 --window-type=hamming",
+        "--window-type=blackman --blackman-coeff=0.4 --remove-dc-offset=false",
+        "--window-type=sine --cepstral-lifter=0",
+        "--window-type=rectangular --preemphasis-coefficient=0",
+        "--round-to-power-of-two=false --window-type=hanning",
+        "--vtln-warp=1.1",
+        "--vtln-warp=0.9 --subtract-mean=true",
+        "--sample-frequency=8000 --frame-shift=12.5",
+        "--sample-frequency=22050",
+    ],
+)
 def test_an_mfcc_conf_gives_kaldis_features(sv, kaldi, speech, options):
     rate = 8000 if "=8000" in options else 22050 if "22050" in options else 16000
     soundfile.write("a.wav", speech[3000:-5000], rate)

@@ -45,11 +45,18 @@ def test_lists_as_people_save_them(variant, header):
     ]
 
 
-@pytest.mark.parametrize("key, scores", [
-    ("007 001 target\n007 002 nontarget\n", "007 001 1.5\n007 002 -2\n"),
-    ("1 007 001\n0 007 002\n", "1.5 007 001\n-2 007 002\n"),
-    ("modelid\tsegmentid\tside\ttargettype\tphone_num_match\n007\t001\ta\ttarget\tY\n007\t002\ta\tnontarget\tN\n", "modelid\tsegmentid\tside\tLLR\n007\t001\ta\t1.5\n007\t002\ta\t-2\n"),
-], ids=["kaldi", "voxceleb", "nist"])  # fmt: skip
+@pytest.mark.parametrize(
+    "key, scores",
+    [
+        ("007 001 target\n007 002 nontarget\n", "007 001 1.5\n007 002 -2\n"),
+        ("1 007 001\n0 007 002\n", "1.5 007 001\n-2 007 002\n"),
+        (
+            "modelid\tsegmentid\tside\ttargettype\tphone_num_match\n007\t001\ta\ttarget\tY\n007\t002\ta\tnontarget\tN\n",
+            "modelid\tsegmentid\tside\tLLR\n007\t001\ta\t1.5\n007\t002\ta\t-2\n",
+        ),
+    ],
+    ids=["kaldi", "voxceleb", "nist"],
+)
 def test_layouts_with_numeric_keys(key, scores):
     trials = read_trials(file(key))
     assert rows(trials) == ["007 001", "007 002"] and trials.is_target.tolist() == [True, False]

@@ -1,0 +1,39 @@
+# VENV names the environment that these targets make and use.
+VENV ?= .venv
+PYTHON ?= python3
+BIN := $(abspath $(VENV))/bin
+export CORPUS
+
+.PHONY: demo test lint bench kaldi docs
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv "$(VENV)"
+	"$(BIN)/pip" install --quiet --editable .
+	touch "$@"
+
+$(VENV)/.tools: $(VENV)/.installed
+	"$(BIN)/pip" install --quiet --editable ".[test,lint]"
+	touch "$@"
+
+demo: $(VENV)/.installed
+	PATH="$(BIN):$$PATH" recipes/demo.sh exp/demo "$$CORPUS"
+
+test: $(VENV)/.tools
+	"$(BIN)/pytest" -q -n auto --dist loadgroup
+
+lint: $(VENV)/.tools
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+	shellcheck -x -P SCRIPTDIR .ci/run bin/* recipes/*.sh recipes/*/*.sh recipes/*/conf/*.sh tests/*.sh
+
+bench: $(VENV)/.tools kaldi
+	"$(BIN)/python" -m benchmarks.speed $(ARGS)
+
+# Kaldi's own programs, for the tests and benchmarks that compare with them. KALDI_BIN names a build of your own.
+kaldi:
+	test -x "$${KALDI_BIN:-.kaldi/bin}/gmm-global-est" || micromamba create -q -y -p ./.kaldi -c conda-forge 'kaldi=5.5.1172=cpu*'
+
+docs: $(VENV)/.installed
+	"$(BIN)/python" docs/reference.py >docs/stages.md

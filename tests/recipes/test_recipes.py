@@ -1,0 +1,210 @@
+import csv
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from tests.support import bash, wait_for
+
+SMALL = ("timit-noise", "--snrs", "10", "--systems", "AC0 AC1 AC5")
+AWKWARD = 'it\'s "JOB" $HOME <b>'
+
+
+def recipe(name, corpus, *options, work="work", **settings):
+    done = subprocess.run(
+        ["sv", "recipe", name, "--corpus", corpus, "--work", work, *options], capture_output=True, text=True, **settings
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def results(work="work"):
+    with open(f"{work}/results.tsv") as file:
+        return {
+            (row["condition"], row["system"], row["group"]): row
+            for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+        }
+
+
+def made(done):
+    return [line[5:] for line in done.stderr.splitlines() if line.startswith("made ")]
+
+
+def outcome(work):
+    work = Path(work)
+    return {
+        str(path.relative_to(work)): path.read_bytes()
+        for path in [work / "results.tsv", work / "trials", *work.glob("scores/*/*")]
+    }
+
+
+@pytest.fixture(scope="module")
+def undisturbed(voices, tmp_path_factory):
+    work = tmp_path_factory.mktemp("undisturbed") / "work"
+    recipe(SMALL[0], voices, *SMALL[1:], work=work)
+    return outcome(work)
+
+
+def test_every_noise_system_with_awkward_names(voices, rng):
+    shutil.copytree(voices, AWKWARD)
+    soundfile.write(f"{AWKWARD}.wav", rng.normal(0, 0.1, (90_000, 2)), 44100)
+    options = ["--snrs=10", "--noise", f"{AWKWARD}.wav", "--gains=12", "--alpha=1 2", "--nj=2"]
+    done = recipe("timit-noise", AWKWARD, *options, work=f"{AWKWARD} work")
+    os.rename(f"{AWKWARD} work", "work")
+    rows, condition = results(), f"{AWKWARD}_10dB"
+    assert {system for name, system, _ in rows if name == condition} == {
+        "AC1",
+        "AC2",
+        "AC3",
+        "AC4",
+        "AC5",
+        "AC5_power",
+        "robust",
+    }
+    eers = {
+        system: float(row["eer"])
+        for (name, system, group), row in rows.items()
+        if (name, group) == ("white_10dB", "all")
+    }
+    assert len(eers) == 5 and eers["ACV"] < eers["ACI"] > eers["ACIII"]
+    assert list(rows["clean", "AC0", "f"]) == [
+        "condition",
+        "system",
+        "group",
+        "eer",
+        "eer_low",
+        "eer_high",
+        "min_dcf",
+        "targets",
+        "nontargets",
+    ]
+    scored = bash('sv compute-eer --trials=work/trials "$1"', f"work/scores/{condition}/AC2")
+    assert scored.stdout.strip() == rows[condition, "AC2", "all"]["eer"] and "24 target" in done.stdout
+    page = Path("work/report.html").read_text()
+    assert "<b>" not in page and "&lt;b&gt;" in page and "another corpus" in page and "TIMIT: 42.0" in page
+    assert not re.search(r'(src|href)="(?!data:)', page) and len(
+        list(Path("work/figures").glob("*.pdf"))
+    ) == page.count("<img")
+    assert Path("work/conf/subtraction.conf").read_text().count("mean EER") == 2
+    assert not set(Path("work/dev/trials").read_text().split()[::3]) & set(Path("work/trials").read_text().split()[::3])
+
+
+def test_both_room_studies_from_a_data_directory_at_8_khz(voices, rng):
+    script = """sv make-data "$1" data; mkdir audio rooms
+        while read -r key path; do echo "$key cat audio/$key.wav |"; done <data/wav.scp >commands
+        sv copy-table --resample=8000 data ark:- | sv export-audio ark:- audio; mv commands data/wav.scp
+        sv contaminate-rir --room=5,4,3 --source=1,1,1 --mic=3,2,1 --t60=0.3 \
+            --sample-frequency=48000 --write-rir="rooms/$2.wav" """
+    assert bash(script, voices, AWKWARD).returncode == 0
+    Path("rooms/rooms.tsv").write_text(
+        f"file\troom\tsource\tmic\tazimuth\tt60\n{AWKWARD}.wav\t5,4,3\t1,1,1\t3,2,1\t20\t0.3\n"
+    )
+    soundfile.write("noise.wav", rng.normal(0, 0.1, 9000), 8000)
+    options = [
+        "--t60s=0.3",
+        "--rooms=rooms/rooms.tsv",
+        "--noise=noise.wav",
+        "--position-errors=0.5",
+        "--systems=mismatch order_4 order_full_t60_0.2 match robust",
+    ]
+    recipe("apasci-reverb", "data", *options)
+    assert {condition for condition, *_ in results()} == {
+        "clean",
+        "t60_0.3",
+        "t60_0.3_moved_0.5",
+        AWKWARD,
+        f"{AWKWARD}_moved_0.5",
+    }
+    assert (
+        len(list(Path("work/figures").glob("room_*.png"))) == 2
+        and "APASCI, its room: 4.01" in Path("work/report.html").read_text()
+    )
+    assert not made(recipe("apasci-reverb", "data", *options))
+    Path("audio/synth000-00.wav").write_bytes(Path("audio/synth000-01.wav").read_bytes())
+    assert "changed" in recipe("apasci-reverb", "data", *options, "--dry-run").stdout
+
+
+def test_reruns_do_only_what_changed(voices, undisturbed):
+    shutil.copytree(voices, "corpus")
+    recipe(SMALL[0], "corpus", *SMALL[1:], "--nj=3", "--clean")
+    assert outcome("work") == undisturbed and not os.path.exists("work/tmp")
+    assert not made(recipe(SMALL[0], "corpus", *SMALL[1:], "--nj=3"))
+    more = [*SMALL[1:], "--nj=3", "--snrs=10 20"]
+    assert not [path for path in made(recipe(SMALL[0], "corpus", *more)) if "10dB" in path or "models" in path]
+    test = Path("work/data/f/test/2/wav.scp").read_text().split()[1]
+    soundfile.write(test, np.roll(soundfile.read(test, dtype="int16")[0], 77), 16000)
+    again = [path for path in made(recipe(SMALL[0], "corpus", *more)) if path.startswith(("tmp", "models"))]
+    assert again and all(path.startswith("tmp/f/") and path.endswith(".2") and "enrol" not in path for path in again)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SV_TEST_KILLS", 3))))
+def test_a_killed_run_ends_as_an_undisturbed_one(voices, undisturbed, seed):
+    """The moment is a seeded number of jobs in. Odd seeds kill the jobs too; even ones leave them running."""
+    jobs = random.Random(seed).randrange(1, 45)
+    words = ["sv", "recipe", SMALL[0], "--corpus", voices, "--work=work", *SMALL[1:]]
+    first = subprocess.Popen(words, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    wait_for(lambda: len(list(Path("work/log").glob("*"))) >= jobs)
+    first.send_signal(signal.SIGSTOP)
+    if seed % 2:
+        bash("for job in $(pgrep -P $1); do pkill -KILL -s $job; done", first.pid)
+    first.kill()
+    assert first.wait() == -signal.SIGKILL
+    recipe(SMALL[0], voices, *SMALL[1:])
+    assert outcome("work") == undisturbed and not list(Path("work").rglob("*.sv-tmp"))
+
+
+@pytest.mark.xdist_group("slurm")
+def test_slurm_gives_the_local_results(voices, undisturbed, slurm):
+    recipe(SMALL[0], voices, *SMALL[1:], "--nj=2", "--cmd=slurm --mem 500M", work=AWKWARD, env=slurm)
+    assert outcome(AWKWARD) == undisturbed
+
+
+def test_a_copied_recipe_with_a_runner_like_kaldis(voices, undisturbed):
+    """As Kaldi's do, this runner joins its words into one line, has no pipefail, and passes on nothing but PATH."""
+    Path("runner").write_text(
+        "#!/bin/bash\nrange=${1#JOB=} log=$2; shift 2; line=$*\n"
+        'for n in $(seq "${range%:*}" "${range#*:}"); do env -i PATH="$PATH" SV_CACHE_DIR="$SV_CACHE_DIR" '
+        'bash -c "${line//JOB/$n}" &>"${log//JOB/$n}" || exit; done\n'
+    )
+    os.chmod("runner", 0o755)
+    done = bash(
+        'sv recipe --copy-to mine timit-noise && mine/run.sh --corpus "$@" --work work --cmd ./runner --max-jobs-run 2',
+        voices,
+        *SMALL[1:],
+    )
+    assert done.returncode == 0 and outcome("work") == undisturbed
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        (["--snrs", "ten"], "ten is not a number"),
+        (["--systems", "AC9"], "no system AC9"),
+        (["--noise", "gone.wav"], "no gone.wav"),
+        (["--bogus", "1"], "no option --bogus"),
+    ],
+)
+def test_bad_options(voices, options, message):
+    done = bash('sv recipe timit-noise --work work --corpus "$@"', voices, *options)
+    assert done.returncode and message in done.stderr and done.stderr.count("\n") == 1 and not os.listdir()
+
+
+def test_the_papers_findings_on_real_speech(real_data):
+    corpus = real_data / "speech/an4"
+    recipe("timit-noise", corpus, "--snrs=10", "--systems=ACI ACII ACV AC1 AC2 AC5")
+    eer = {system: float(row["eer"]) for (_, system, group), row in results().items() if group == "all"}
+    assert eer["ACV"] < eer["ACII"] < eer["ACI"] and eer["AC5"] < eer["AC2"] < eer["AC1"]
+    recipe("apasci-reverb", corpus, "--t60s=0.6", "--systems=mismatch order_18 match", work="room")
+    eer = {
+        system: float(row["eer"])
+        for (name, system, group), row in results("room").items()
+        if (name, group) == ("t60_0.6", "all")
+    }
+    assert eer["mismatch"] - eer["order_18"] >= 0.6 * (eer["mismatch"] - eer["match"]) > 0
