@@ -31,6 +31,15 @@ RUNS = [
         "--systems=AC5 AC5_power VTS robust",
         *(f"--noise={DATA}/noise/{name}.flac" for name in NOISES),
     ),
+    (
+        "open",
+        "timit-noise",
+        "--open-set",
+        "--snrs=5 15",
+        "--systems=AC0 AC5_power robust",
+        "--noise=white",
+        f"--noise={DATA}/noise/restaurant.flac",
+    ),
     ("noise", "timit-noise", "--snrs=10", "--systems=robust", "--gains=-12 12"),
     (
         *(
@@ -137,6 +146,15 @@ def report(seeds):
             )
     compare("White, 5 to 25 dB: robust / AC3", "noise", seeds, files(white, "robust"), files(white, "AC3"))
     compare("Clean: robust / AC0", "noise", seeds, ["scores/clean/robust"], ["scores/clean/AC0"])
+    compare("Open set, clean: robust / AC0", "open", seeds, ["scores/clean/robust"], ["scores/clean/AC0"])
+    for title, conditions in (("white", white[:3:2]), ("restaurant", real[:2])):
+        compare(
+            f"Open set, {title}, 5 and 15 dB: robust / AC5_power",
+            "open",
+            seeds,
+            files(conditions, "robust"),
+            files(conditions, "AC5_power"),
+        )
     moved = [(f"{condition}_gain_{gain}", condition) for condition in ("clean", "white_10dB") for gain in (-12, 12)]
     compare("Gain moved 12 dB: robust / unmoved", "noise", seeds, *(files(side, "robust") for side in zip(*moved)))
     for title, folder in (("Rooms with noise", "noisy-scores"), ("Rooms, no added noise", "scores")):
@@ -172,7 +190,9 @@ def report(seeds):
             seeds,
             *(files([room + end for room in ROOMS], system, "noisy-scores") for end in (suffix, "")),
         )
-    for work in (f"{corpus}-{seed}-{study}" for corpus in CORPORA for study in ("noise", "room") for seed in seeds):
+    for work in (
+        f"{corpus}-{seed}-{study}" for corpus in CORPORA for study in ("noise", "open", "room") for seed in seeds
+    ):
         labels = trial_list(work)[0].is_target
         print(f"{work}: {labels.sum()} target and {(~labels).sum()} nontarget trials")
 

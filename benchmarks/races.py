@@ -12,9 +12,12 @@ from sklearn.metrics import roc_curve
 from sklearn.mixture import GaussianMixture
 
 from benchmarks.harness import FRONT_END, Race, prepare, shell
+from sv.cli.signals import read_feat_config
 from sv.evaluation.roc import Roc
+from sv.frontend.cepstrum import cepstral_matrix
 from sv.frontend.config import FrontendConfig
 from sv.frontend.features import extract_features
+from sv.frontend.filters import analysis_window, mel_filters
 from sv.gmm.model import DiagGmm
 from sv.gmm.stats import Stats
 from sv.gmm.train import accumulate_all, update
@@ -42,11 +45,30 @@ def table_gap(relative=False):
     return lambda: largest_gap(values("ark:ours"), values("ark:theirs"), relative)
 
 
+def exact_mfcc(samples, frame, config):
+    part = samples[frame * config.shift_samples :][: config.window_samples].astype(float)
+    part -= part.mean()
+    spectrum = np.fft.rfft((part - 0.97 * np.append(part[0], part[:-1])) * analysis_window(config), config.fft_size)
+    return cepstral_matrix(config) @ np.log(mel_filters(config) @ abs(spectrum[:-1]) ** 2)
+
+
 def feature_race(name, source, options="", kaldi_source=None):
     ours = f"sv extract-feats {FRONT_END} {options} --delta-order=1 '{source}' ark:ours"
     theirs = f"compute-mfcc-feats {FRONT_END} {options} '{kaldi_source or source}' ark:- | "
     theirs += "add-deltas --delta-order=1 ark:- ark:theirs"
-    return Race(name, ours, {"Kaldi": theirs}, table_gap(), 1e-2)
+
+    def gaps():
+        """Kaldi's float32 FFT strays by more than 1e-2 on a rare frame of extreme range; float64 then decides."""
+        config = read_feat_config("case.conf")[0]
+        for audio, own, kaldis in zip(values(source), values("ark:ours"), values("ark:theirs"), strict=True):
+            strays = abs(own - kaldis).max(axis=1) > 1e-2
+            yield abs(own - kaldis)[~strays].max()
+            for frame in np.flatnonzero(strays):
+                yield abs(own[frame, : config.num_ceps] - exact_mfcc(audio, frame, config)).max()
+            assert strays.sum() <= max(5, len(strays) // 10_000)
+
+    Path("case.conf").write_text("\n".join(f"{FRONT_END} {options}".split()))
+    return Race(name, ours, {"Kaldi": theirs}, lambda: max(gaps()), 1e-2)
 
 
 def features(folder):
@@ -113,9 +135,7 @@ def em(folder):
 
 
 def training(folder):
-    """Kaldi's usual way (sid/train_diag_ubm.sh, on its programs' default sample), against the fewest passes that equal
-    it.
-    """
+    """Kaldi's usual steps (initialise, preselect, four passes) against the fewest passes that equal it."""
     if folder == "1utt":
         return
     # The larger size repeats recordings, so held-out speech is told by its file, not by its key.
@@ -162,8 +182,15 @@ def score_race(name, folder, count=256):
         done >theirs"""
 
     def gap():
-        likelihoods = np.loadtxt("theirs", usecols=1).reshape(51, -1)
-        return np.quantile(abs(np.loadtxt("ours", usecols=2) - (likelihoods[1:] - likelihoods[0]).T.ravel()), 0.99)
+        """Kaldi takes unsorted Gaussians whose ends are four apart for a consecutive run, so this check sorts them."""
+        with open("sorted", "w") as file:
+            for line in shell("copy-gselect ark:gselect ark,t:-").splitlines():
+                key, rest = line.split(None, 1)
+                print(key, *(" ".join(sorted(row.split(), key=int)) + " ;" for row in rest.split(";")[:-1]), file=file)
+        likes = "gmm-global-get-frame-likes --average=true --gselect=ark,s,cs:sorted {} " + f"{source} ark,t:-"
+        models = f"ubm{count}", f"models{count}.ark:3"
+        base, own = (np.array(shell(likes.format(model)).split()[1::2], float) for model in models)
+        return np.quantile(abs(np.loadtxt("ours", usecols=2)[::50] - (own - base)), 0.999)
 
     return Race(
         name, f"sv score ubm{count} ark:models{count}.ark {source} {folder}/trials ours", {"Kaldi": theirs}, gap, 1e-3
@@ -218,7 +245,7 @@ def room(folder):
 
 
 def reverberation(folder):
-    """wav-reverberate takes one file a process, so it is timed on the corpus's files, and on the corpus as long files."""
+    """wav-reverberate takes one file a process, so it is also timed on the corpus joined into long files."""
     response = simulate(SCENE, 0.6, 16000)
     waves = list(values(f"ark:{folder}/wav.ark"))
     import soundfile

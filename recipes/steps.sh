@@ -45,7 +45,7 @@ parse_options() {
     [[ $1 == --* && $name =~ ^[a-z0-9_]+$ && $known == *" $name "* ]] || die "there is no option $1; see --help"
     if [[ $1 == *=* ]]; then
       value=${1#*=}
-    elif [[ $name == dry_run || $name == clean ]]; then
+    elif [[ ${!name:-} == false ]]; then
       value=true
     else
       (($# > 1)) || die "$1 needs a value"

@@ -6,6 +6,7 @@
 #   --noise white|AUDIO the type B noise (white); may be repeated
 #   --alpha A --beta B  of the subtraction (1, 0.1); from lists, the best pair on the background speakers is used
 #   --systems "A B"     from AC0, ACI to ACV, AC1 to AC5, AC5_power and robust (all of these), and VTS
+#   --open-set          half the speakers never enrol, and give all the impostor trials (TIMIT is always so)
 #   --gains "-12 12"    also run robust with the tests' level moved by these dB
 set -euo pipefail
 recipe=$(CDPATH="" cd -- "$(dirname -- "$0")" && pwd)
@@ -14,15 +15,16 @@ recipe=$(CDPATH="" cd -- "$(dirname -- "$0")" && pwd)
 . "$recipe/cmd.sh"
 . "$SV_ROOT/recipes/steps.sh"
 
-snrs="5 10 15 20 25" noise=() alpha=1 beta=0.1 gains=""
-parse_options "snrs noise alpha beta gains" "$@"
+snrs="5 10 15 20 25" noise=() alpha=1 beta=0.1 gains="" open_set=false
+parse_options "snrs noise alpha beta gains open_set" "$@"
 for list in snrs alpha beta gains; do numbers $list; done
 ((${#noise[@]})) || noise=(white)
 : "${systems:=AC0 ACI ACII ACIII ACIV ACV AC1 AC2 AC3 AC4 AC5 AC5_power robust}"
 [[ $alpha$beta == *" "* ]] && tune=true || tune=false
-notes=("SNRs: $snrs dB" "Noise: ${noise[*]}" "Subtraction: alpha $alpha, beta $beta; conf/subtraction.conf holds the pair used")
+notes=("Open set: $open_set" "SNRs: $snrs dB" "Noise: ${noise[*]}")
+notes+=("Subtraction: alpha $alpha, beta $beta; conf/subtraction.conf holds the pair used")
 
-divide_corpus --study=noise --dev="$tune"
+divide_corpus --study=noise --dev="$tune" --open-set="$open_set"
 front_end magnitude
 front_end power --use-power=true
 

@@ -98,7 +98,6 @@ def command(
 
     @cache
     def response(rate: int) -> tuple[np.ndarray, int]:
-        rates.add(rate)
         if isinstance(place, SideRecording):
             samples = place.at(rate) / np.float32(FULL_SCALE)
             with blame(rir):
@@ -116,12 +115,13 @@ def command(
     if speech and target:
         writer = AudioWriter(run, target, values["as_float"], speech)
 
-        def reverberate(key: str, value: Value) -> tuple[bytes, bool]:
+        def reverberate(key: str, value: Value) -> tuple[tuple[bytes, bool], int]:
             audio = audio_input.mono(value)
-            return writer.encode(Audio(reverberator(audio.rate)(audio.samples), audio.rate))
+            return writer.encode(Audio(reverberator(audio.rate)(audio.samples), audio.rate)), audio.rate
 
-        for key, encoded in run.map(reverberate, read_source(speech)):
+        for key, (encoded, rate) in run.map(reverberate, read_source(speech)):
             writer.write(key, encoded)
+            rates.add(rate)
     if write_rir:
         rate, *others = rates or [values["sample_frequency"]]
         if others:

@@ -33,18 +33,17 @@ def command(
     """Copy any table, or one object, between archives, scripts, text and binary."""
     writer = AudioWriter(run, target, as_float, source)
 
-    def convert(key: str, value: Value) -> tuple[bytes, bool]:
+    def convert(key: str, value: Value) -> tuple[tuple[bytes, bool], bool]:
+        """The entry as the writer takes it, and whether it was resampled."""
         if not isinstance(value, Audio) and channel is None and not (resample or gain or as_float):
             if not binary and is_specifier(target):
                 raise SvError("--binary is for a single object; a table is made text by ark,t:")
-            return writer.table.encode(value) if writer.table else encode(value, binary), False
-        audio = expect(value, Audio)
-        if resample and resample != audio.rate:
-            resampled.append(key)
-        audio = (audio if channel is None else audio.mono(channel)).resampled(resample or audio.rate)
-        return writer.encode(Audio(audio.samples * np.float32(10 ** (gain / 20)), audio.rate) if gain else audio)
+            return (writer.table.encode(value) if writer.table else encode(value, binary), False), False
+        given = expect(value, Audio)
+        audio = (given if channel is None else given.mono(channel)).resampled(resample or given.rate)
+        audio = Audio(audio.samples * np.float32(10 ** (gain / 20)), audio.rate) if gain else audio
+        return writer.encode(audio), audio.rate != given.rate
 
-    resampled: list[str] = []
-    for key, encoded in run.map(convert, read_source(source), noun="entries"):
+    for key, (encoded, resampled) in run.map(convert, read_source(source), noun="entries"):
         writer.write(key, encoded)
-    run.counts[f"resampled to {resample} Hz"] = len(resampled)
+        run.counts[f"resampled to {resample} Hz"] += resampled

@@ -64,6 +64,7 @@ def _write(
     default=1,
     help="Shards of each set, or fewer where it has fewer speakers.",
 )
+@switch("--open-set", "For noise: half the speakers never enrol, and give all the impostor trials.")
 @switch("--dev", "For noise: also make trials among the background speakers, as the group dev.")
 @click.option(
     "--relative-to", default=".", metavar="DIR", help="Where the relative paths and commands of a wav.scp start."
@@ -76,6 +77,7 @@ def command(
     study: str,
     manifest: str | None,
     nj: int,
+    open_set: bool,
     dev: bool,
     relative_to: str,
     seed: int,
@@ -90,7 +92,7 @@ def command(
     }
     if study == "noise":
         with blame(corpus):
-            protocol = protocols.noise_protocol(data, seed, timit_targets)
+            protocol = protocols.noise_protocol(data, seed, timit_targets, open_set=open_set)
     else:
         with blame(corpus):
             protocol = protocols.reverb_protocol(data, seed, manifest)

@@ -93,7 +93,7 @@ class AudioWriter:
         self.table, self._written = run.table(target) if is_table else None, False
 
     def encode(self, audio: Audio) -> tuple[bytes, bool]:
-        """The part of the work that any thread can do."""
+        """The part of the work that a worker can do."""
         audio, scaled = (
             (Audio(audio.samples.astype(np.float32, copy=False), audio.rate), False)
             if self._as_float

@@ -6,6 +6,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, TypeVar
 
 import click
@@ -15,12 +16,11 @@ from sv.errors import SvError
 from sv.io.objects import Value
 from sv.io.outputs import Outputs
 from sv.io.tables import Entry, TableWriter
-from sv.parallel import ordered_map
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_BATCH_ENTRIES, _BATCH_BYTES = 16, 1 << 21
+_BATCH_ENTRIES, _BATCH_BYTES = 32, 1 << 21
 
 
 class Run:
@@ -45,7 +45,10 @@ class Run:
     def map(
         self, function: Callable[..., Result], entries: Iterable[Entry], *lookups: Any, noun: str = "utterances"
     ) -> Iterator[tuple[str, Result]]:
-        """Each key with function(key, value, *its value in each lookup), in order. A lookup may be None."""
+        """Each key with function(key, value, *its value in each lookup), in order. A lookup may be None.
+
+        The function may run in another process, so only its result counts.
+        """
 
         def work(job: tuple[Entry, list[Value | None]]) -> tuple[str, Result]:
             entry, found = job
@@ -55,11 +58,7 @@ class Run:
                 raise SvError(f"{entry.source + ', ' if entry.source else ''}key {entry.key}: {error}") from None
 
         jobs = ((entry, [lookup and lookup.take(entry.key) for lookup in lookups]) for entry in self.progress(entries))
-        if self.threads == 1:
-            results: Iterable[tuple[str, Result]] = map(work, jobs)
-        else:
-            batches = ordered_map(lambda batch: list(map(work, batch)), _batches(jobs), self.threads)
-            results = (result for batch in batches for result in batch)
+        results = map(work, jobs) if self.threads == 1 else _in_parallel(work, jobs, self.threads)
         for result in results:
             self.counts[noun] += 1
             yield result
@@ -75,7 +74,17 @@ def _batches(jobs: Iterator[tuple[Entry, Any]]) -> Iterator[list[tuple[Entry, An
         if len(batch) == _BATCH_ENTRIES or size > _BATCH_BYTES:
             yield batch
             batch, size = [], 0
-    yield batch
+    if batch:
+        yield batch
+
+
+def _in_parallel(work: Callable[[Any], Result], jobs: Iterator[tuple[Entry, Any]], count: int) -> Iterator[Result]:
+    from sv.cli.workers import forked_map
+
+    # The first runs here, so that the workers inherit loaded kernels and tables.
+    yield from map(work, islice(jobs, 1))
+    for batch in forked_map(lambda batch: list(map(work, batch)), _batches(jobs), count):
+        yield from batch
 
 
 def stage(*examples: str) -> Decorator:
@@ -105,7 +114,7 @@ def stage(*examples: str) -> Decorator:
                 ["--num-threads"],
                 type=click.IntRange(1, 1024),
                 default=1,
-                help="Threads; the result is the same for any number.",
+                help="Cores to use; the result is the same for any number.",
             ),
             click.Option(
                 ["--config", "config_file"],

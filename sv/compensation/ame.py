@@ -30,7 +30,9 @@ def enhance(gmm: DiagGmm, noise: np.ndarray, config: FrontendConfig, subtraction
     inverse, forward = _matrices(config)
     check_spectrum(config, gmm.dim, noise)
     static, alpha, beta = config.static_dim, subtraction.alpha, subtraction.beta
-    variances = gmm.variances.reshape(-1, gmm.dim)[:, :static].astype(np.float32) @ np.square(inverse)
+    variances = (gmm.variances.reshape(-1, gmm.dim)[:, :static] @ np.square(inverse, dtype=np.float64)).astype(
+        np.float32
+    )
     # The floor applies while the clean energy is below the knee.
     levels = np.array([noise, noise * (alpha / (1 - beta) - 1)], np.float64)
     log_noise, log_knee = _padded(np.log(np.maximum(levels, 1e-300)))

@@ -24,7 +24,7 @@ def enhance(
     means: Floats, rows: int, dim: int, static: int, variances: Floats, variance_rows: int, bins: int,
     inverse: Floats, forward: Floats, log_noise: Floats, log_knee: Floats, alpha: float, beta: float, work: Floats,
 ) -> None:  # fmt: skip
-    """Move the static means in place. Row r takes the log-mel variances r % variance_rows. Matrices are padded to 16s."""
+    """Move the static means in place. Row r has the log-mel variances r % variance_rows. Matrices are padded."""
     width, columns = (bins + 15) & -16, (static + 15) & -16
     for first in range(0, rows, 16):
         count = min(16, rows - first)

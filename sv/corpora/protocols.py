@@ -70,12 +70,15 @@ def _enrol_and_test(speakers: list[str], utterances: dict[str, list[str]]) -> tu
     return enrol, test
 
 
-def noise_protocol(data: DataDir, seed: int, timit_targets: set[str] | None = None) -> Protocol:
+def noise_protocol(
+    data: DataDir, seed: int, timit_targets: set[str] | None = None, *, open_set: bool = False
+) -> Protocol:
+    """In an open set, as always in TIMIT, the impostors are people whom no training has heard."""
     protocol, utterances, background = Protocol("TIMIT" if timit_targets else "other"), _utterances(data, seed), []
     for gender, speakers in _by_gender(data, seed).items():
         others = [speaker for speaker in speakers if speaker not in (timit_targets or ())]
         spare, others = others[: len(others) // 4], others[len(others) // 4 :]
-        targets = sorted(set(speakers) & timit_targets) if timit_targets else others
+        targets = sorted(set(speakers) & timit_targets) if timit_targets else others[:: 1 + open_set]
         enrol, test = _enrol_and_test(targets, utterances)
         if timit_targets:
             pool = [key for speaker in others for key in utterances[speaker]]
@@ -83,6 +86,9 @@ def noise_protocol(data: DataDir, seed: int, timit_targets: set[str] | None = No
             trials += [
                 (model, key, False) for model in targets for key in shuffled(pool, seed, model)[:_TIMIT_IMPOSTORS]
             ]
+        elif open_set:
+            trials = [(data.utt2spk[key], key, True) for key in test]
+            trials += all_pairs(targets, _enrol_and_test(others[1::2], utterances)[1], data)
         else:
             trials = all_pairs(targets, test, data)
         protocol.add_group(gender, enrol, trials)

@@ -1,8 +1,6 @@
 """Front-end kernels. Spectra run 16 frames at once, one in each lane."""
 
-import numpy as np
-
-from sv.native.compiler import Floats, Ints, Shorts, inline, kernel
+from sv.native.compiler import Floats, Ints, inline, kernel
 from sv.native.fft import real_fft
 from sv.native.functions import exp, log
 from sv.native.simd import (
@@ -21,14 +19,6 @@ from sv.native.simd import (
 )
 
 _EPSILON = 2.0**-23
-
-
-@kernel
-def add_shorts(samples: Shorts, count: int, scale: float, out: Floats) -> None:
-    """out = samples + scale * out"""
-    factor = np.float32(scale)
-    for i in range(count):
-        out[i] = samples[i] + factor * out[i]
 
 
 @inline

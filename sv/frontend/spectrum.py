@@ -7,6 +7,7 @@ import numpy as np
 
 from sv.frontend.config import FrontendConfig
 from sv.frontend.filters import analysis_window, mel_filters
+from sv.native.level import scale_and_add
 from sv.native.loader import LANES, Kernels, aligned, round_up
 from sv.native.plans import fft_plan
 from sv.native.random import gaussian
@@ -28,11 +29,7 @@ def _chunks(
         size = round_up(count) * shift + window + LANES
         chunk = gaussian(seed, size, first * shift) if dither else np.zeros(size, np.float32)
         part = samples[first * shift : first * shift + size]
-        if part.dtype == np.int16:
-            _kernels.add_shorts(np.ascontiguousarray(part), len(part), dither, chunk)
-        else:
-            chunk *= np.float32(dither)
-            chunk[: len(part)] += part
+        scale_and_add(chunk[: len(part)], dither, part)
         yield first, count, chunk
 
 

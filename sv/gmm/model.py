@@ -53,7 +53,7 @@ class DiagGmm:
     @cached_property
     def centre(self) -> np.ndarray:
         """The kernels work about this point, where float32 loses least."""
-        return (self.weights @ self.means).astype(np.float32)
+        return (self.weights.astype(np.float64) @ self.means).astype(np.float32)
 
     @cached_property
     def coefficients(self) -> np.ndarray:

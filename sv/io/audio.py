@@ -13,6 +13,7 @@ from sv import limits
 from sv.errors import SvError, require_range
 from sv.io import wav
 from sv.io.inputs import read_exactly, read_up_to
+from sv.native.level import round_to_shorts
 
 FULL_SCALE = 32768.0
 MAGICS = (
@@ -173,13 +174,10 @@ def read_audio_entry(stream: BufferedReader) -> Audio:
 
 def to_pcm16(audio: Audio) -> tuple[Audio, bool]:
     """Round to 16 bits. Audio that would clip is scaled down whole, and the flag says so."""
-    samples = audio.samples
-    if samples.dtype == np.int16:
+    if audio.samples.dtype == np.int16:
         return audio, False
-    excess = max(float(samples.max()) / (FULL_SCALE - 0.501), -float(samples.min()) / (FULL_SCALE + 0.49))
-    if excess > 1:
-        samples = samples * np.float32(0.9999 / excess)
-    return Audio(np.rint(samples).astype(np.int16), audio.rate), excess > 1
+    shorts, scaled = round_to_shorts(audio.samples)
+    return Audio(shorts, audio.rate), scaled
 
 
 def encode_wav(audio: Audio) -> bytes:

@@ -143,7 +143,7 @@ def _read_kaldi(folder: str, problems: list[str]) -> DataDir:
 
 
 def read_data(folder: str, problems: list[str] | None = None, *, path_keys: bool = False) -> DataDir:
-    """A data directory, or a folder of audio whose subfolders are speakers. Faults are raised, or added to `problems`."""
+    """A data directory, or a folder with a subfolder a speaker. Faults are raised, or added to `problems`."""
     found: list[str] = []
     if not os.path.isdir(folder):
         raise SvError(f"{folder}: is not a folder")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sv.errors import SvError, blame
 from sv.io.arrays import read_token, show
-from sv.io.inputs import open_input, seek, split_offset
+from sv.io.inputs import files_named, note_input, open_input, seek, split_offset
 from sv.io.lists import decode, read_rows
 from sv.io.objects import Value, encode, read_entry, read_file, split_range, take_range
 from sv.io.outputs import Outputs
@@ -26,9 +26,12 @@ class Entry(NamedTuple):
         return read_file(self.stored) if isinstance(self.stored, str) else self.stored
 
     def size(self) -> int:
-        """Roughly, in bytes; a command's output is taken to be large."""
+        """Roughly, in bytes; a command's output is taken to be large. Its files count as read from here on."""
         if isinstance(self.stored, str):
-            return os.path.getsize(self.stored) if os.path.isfile(self.stored) else 1 << 30
+            statuses = [os.stat(path) for path in files_named(self.stored) if os.path.isfile(path)]
+            for status in statuses:
+                note_input(status)
+            return statuses[0].st_size if statuses and not self.stored.endswith("|") else 1 << 30
         return getattr(getattr(self.stored, "samples", self.stored), "nbytes", 0)
 
 

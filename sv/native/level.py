@@ -1,11 +1,26 @@
-"""Signal level."""
+"""Measuring and scaling int16 or float32 samples."""
 
 import numpy as np
 
-_RUN = 1 << 16
+from sv.native.loader import Kernels
+
+_kernels = Kernels("sv.native.signal_kernels")
 
 
 def mean_square(samples: np.ndarray) -> float:
-    """Summed in short float32 runs, which is fast and stays exact on long signals."""
-    runs = (samples[start : start + _RUN].astype(np.float32, copy=False) for start in range(0, len(samples), _RUN))
-    return sum(float(run @ run) for run in runs) / len(samples)
+    return _kernels.sum_squares(np.ascontiguousarray(samples, np.float32), len(samples)) / len(samples)
+
+
+def scale_and_add(target: np.ndarray, scale: float, samples: np.ndarray) -> None:
+    """target = scale * target + samples, in place."""
+    if samples.dtype == np.int16:
+        _kernels.add_shorts(np.ascontiguousarray(samples), len(samples), scale, target)
+    else:
+        target *= np.float32(scale)
+        target += samples
+
+
+def round_to_shorts(samples: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Samples that would clip are scaled down whole, and the flag says so."""
+    shorts = np.empty(samples.shape, np.int16)
+    return shorts, bool(_kernels.round_to_shorts(np.ascontiguousarray(samples, np.float32), samples.size, shorts))

@@ -6,7 +6,7 @@ import numpy as np
 
 from sv.native.loader import Kernels, round_up
 
-_kernels = Kernels("sv.native.random_kernels")
+_kernels = Kernels("sv.native.signal_kernels")
 
 
 def derive_seed(*parts: object) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sv.errors import SvError
-from sv.native.level import mean_square
+from sv.native.level import mean_square, scale_and_add
 from sv.noise.sources import NoiseSource
 
 
@@ -21,8 +21,11 @@ def add_noise(samples: np.ndarray, source: NoiseSource, power: float, *, seed: i
     drawn = mean_square(overlap)
     if not drawn > 0 or (overlap[0] == overlap[-1] and overlap.min() == overlap.max()):
         raise SvError("the stretch of noise drawn for it is silent")
-    mixed *= np.float32(np.sqrt(power / drawn))
-    overlap += samples
+    gain = np.float32(np.sqrt(power / drawn))
+    scale_and_add(overlap, float(gain), samples)
+    if pad:
+        mixed[:pad] *= gain
+        mixed[-pad:] *= gain
     return mixed
 
 

@@ -14,7 +14,7 @@ def decay_curve(response: np.ndarray) -> np.ndarray:
 
 
 def measure_t60(response: np.ndarray, rate: float) -> float:
-    """T30: the line fitted from -5 to -35 dB of the decay curve, extended to 60 dB. 0 where there is no decay to fit."""
+    """T30: the line fitted from -5 to -35 dB of the decay curve, extended to 60 dB. 0 if there is no decay."""
     curve = decay_curve(response)
     levels = curve[(curve <= _FIT_DB[0]) & (curve >= _FIT_DB[1])]
     time = np.arange(len(levels)) - (len(levels) - 1) / 2

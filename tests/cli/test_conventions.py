@@ -121,3 +121,13 @@ def test_version_and_completion(sv):
     assert sv("--version").startswith("sv 0.")
     done = bash('_SV_COMPLETE=bash_complete COMP_WORDS="sv score --comp" COMP_CWORD=2 sv')
     assert done.stdout.split() == ["plain,--compensate"]
+
+
+def test_workers_give_the_same_bytes_and_report_faults(sv, refused, voices):
+    sv("make-data", voices, "data")
+    for threads in (1, 3):
+        sv("extract-feats", f"--num-threads={threads}", "data", f"ark:{threads}")
+    assert Path("1").read_bytes() == Path("3").read_bytes()
+    for location, message in (("gone.wav", "key z: gone.wav"), ("kill -KILL $PPID |", "worker process was killed")):
+        Path("wav.scp").write_text(Path("data/wav.scp").read_text() + f"z {location}\n")
+        assert message in refused("extract-feats", "--num-threads=2", "scp:wav.scp", "ark:out")

@@ -88,3 +88,10 @@ def test_a_manifest_gives_the_split():
     Path("manifest").write_text("s0-0 train\ns0-1 test\n")
     with pytest.raises(SvError, match="s0 trains the UBM"):
         reverb_protocol(data, 0, "manifest")
+
+
+def test_in_an_open_set_no_impostor_is_heard_in_training():
+    data = corpus([13] * 32)
+    protocol = noise_protocol(data, 0, open_set=True)
+    heard = speakers(data, protocol.sets["background"] + protocol.sets["f/enrol"])
+    assert all((data.utt2spk[test] in heard) == is_target for _, test, is_target in protocol.trials["f"])

@@ -30,4 +30,4 @@ def test_gaussian_noise_is_normal_white_and_positional():
 
 def test_a_kernel_refuses_an_array_of_the_wrong_kind():
     with pytest.raises(TypeError):
-        Kernels("sv.native.random_kernels").gaussian(0, 0, 32, np.zeros(32))
+        Kernels("sv.native.signal_kernels").gaussian(0, 0, 32, np.zeros(32))

@@ -133,15 +133,16 @@ def test_both_room_studies_from_a_data_directory_at_8_khz(voices, rng):
 
 def test_reruns_do_only_what_changed(voices, undisturbed):
     shutil.copytree(voices, "corpus")
-    recipe(SMALL[0], "corpus", *SMALL[1:], "--nj=3", "--clean")
-    assert outcome("work") == undisturbed and not os.path.exists("work/tmp")
-    assert not made(recipe(SMALL[0], "corpus", *SMALL[1:], "--nj=3"))
+    recipe(SMALL[0], "corpus", *SMALL[1:], "--nj=3")
+    assert outcome("work") == undisturbed
     more = [*SMALL[1:], "--nj=3", "--snrs=10 20"]
     assert not [path for path in made(recipe(SMALL[0], "corpus", *more)) if "10dB" in path or "models" in path]
     test = Path("work/data/f/test/2/wav.scp").read_text().split()[1]
     soundfile.write(test, np.roll(soundfile.read(test, dtype="int16")[0], 77), 16000)
     again = [path for path in made(recipe(SMALL[0], "corpus", *more)) if path.startswith(("tmp", "models"))]
     assert again and all(path.startswith("tmp/f/") and path.endswith(".2") and "enrol" not in path for path in again)
+    for _ in range(2):
+        assert not made(recipe(SMALL[0], "corpus", *more, "--clean")) and not os.path.exists("work/tmp")
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SV_TEST_KILLS", 3))))
