@@ -117,8 +117,12 @@ def compare(title, study, seeds, ours, *baselines):
         best = table[1:][table[1:, :, 0].argmin(axis=0), np.arange(len(ours))]
         by_corpus[corpus] = table[0].mean(axis=0), best.mean(axis=0)
         cells.append("{:.2f} / {:.2f}".format(*(side[0] for side in by_corpus[corpus])))
+    speakers = sum(trial_list(f"{corpus}-0-{study}")[1].target_speakers for corpus in CORPORA)
     own, base = np.mean(list(by_corpus.values()), axis=0)
-    spread = ["{:.2f} [{:.2f}, {:.2f}]".format(values[0], *interval(values[1:])) for values in (own, base, own / base)]
+    spread = [
+        "{:.2f} [{:.2f}, {:.2f}]".format(values[0], *interval(values[1:], speakers))
+        for values in (own, base, own / base)
+    ]
     print(f"| {title} | {' | '.join(cells + spread)} |")
 
 

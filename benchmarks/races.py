@@ -145,7 +145,8 @@ def training(folder):
         Path(f"{name}.scp").write_text("".join(row for row in rows if (row.split()[0] in held) == wanted))
     frames = np.concatenate(list(values("scp:held.scp")))
     theirs = """
-        gmm-global-init-from-feats --num-threads=1 --num-gauss=256 --num-gauss-init=128 --num-iters=20 scp:train.scp theirs
+        gmm-global-init-from-feats --num-threads=1 --num-gauss=256 --num-gauss-init=128 --num-iters=20 \
+          scp:train.scp theirs
         gmm-gselect --n=30 theirs scp:train.scp ark:gselect
         for pass in 1 2 3 4; do
           gmm-global-acc-stats --gselect=ark,s,cs:gselect theirs scp:train.scp acc

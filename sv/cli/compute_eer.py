@@ -82,11 +82,14 @@ def command(
             rocs.append(Roc(scores[labels], scores[~labels]))
         rows.append({"system": source, **_measures(rocs[-1], costs)} if as_json else {"eer": 100 * rocs[-1].eer})
         if interval:
-            draws.append(100 * bootstrap.SpeakerBootstrap(*speakers, labels, seed=seed).eers(scores))
-            rows[-1]["eer_low"], rows[-1]["eer_high"] = bootstrap.interval(draws[-1])
+            resamples = bootstrap.SpeakerBootstrap(*speakers, labels, seed=seed)
+            draws.append(100 * resamples.eers(scores))
+            rows[-1]["eer_low"], rows[-1]["eer_high"] = bootstrap.interval(draws[-1], resamples.target_speakers)
             if len(rows) > 1:
                 rows[-1]["difference"] = rows[-1]["eer"] - rows[0]["eer"]
-                rows[-1]["difference_low"], rows[-1]["difference_high"] = bootstrap.interval(draws[-1] - draws[0])
+                rows[-1]["difference_low"], rows[-1]["difference_high"] = bootstrap.interval(
+                    draws[-1] - draws[0], resamples.target_speakers
+                )
     if det:
         from sv.report.figures import det_figure, render
 

@@ -38,6 +38,7 @@ class SpeakerBootstrap:
         first, second = numbers.reshape(2, -1).astype(np.int32)
         # The extra last row of weights is all ones, for trials with one speaker.
         self._first, self._second = first, np.where(first == second, np.int32(count), second)
+        self.target_speakers = len(np.unique(first[is_target]))
         self._is_target = is_target.astype(np.uint8)
         self._weights = np.ones((count + 1, round_up(draws)), np.float32)
         generator = np.random.default_rng(derive_seed(seed, "bootstrap"))
@@ -67,7 +68,11 @@ class SpeakerBootstrap:
         return out[self._usable].astype(np.float64)
 
 
-def interval(draws: np.ndarray, confidence: float = 0.95) -> tuple[float, float]:
-    """The percentile interval of a statistic's draws."""
-    low, high = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2])
+def interval(draws: np.ndarray, speakers: int) -> tuple[float, float]:
+    """The 95% percentile interval of a statistic's draws, widened as Student's t is for a few speakers."""
+    from scipy.special import ndtr, stdtrit
+
+    freedom = max(speakers - 1, 1)
+    tail = ndtr(np.sqrt(1 + 1 / freedom) * stdtrit(freedom, 0.025))
+    low, high = np.quantile(draws, [tail, 1 - tail])
     return float(low), float(high)

@@ -8,12 +8,12 @@ import numpy as np
 
 from sv.errors import SvError, blame
 from sv.io.inputs import open_input
-from sv.io.lists import decode, find_separator, is_blank, is_header, read_chunks
+from sv.io.lists import column_role, decode, find_separator, is_blank, read_chunks
 from sv.native.loader import Kernels
 
 _kernels = Kernels("sv.io.kernels")
 _POWERS = np.array([float(10**power) for power in range(309)])
-_SAMPLE_BYTES = 1 << 14
+_SAMPLE_BYTES, _TITLE_LINES = 1 << 14, 8
 
 
 @dataclass
@@ -22,34 +22,52 @@ class Columns:
     fields: list[np.ndarray]
 
 
-def _sample(chunk: bytes) -> tuple[list[list[str]], str, int]:
-    """The first rows, their separators beside white space, and the length in bytes of any header."""
-    lines = decode(chunk[: chunk.index(b"\n", min(_SAMPLE_BYTES, len(chunk) - 1))]).split("\n")
-    filled = [line for line in lines if line.strip() and not is_blank(line)]
-    if not filled:
-        return [], "", 0
-    marks = find_separator(filled[0]) + '"' * (filled[0].lstrip()[0] == '"' or filled[0].rstrip()[-1] == '"')
-    rows = [line.translate(dict.fromkeys(map(ord, marks), " ")).split() for line in filled]
-    if not is_header(rows[0]):
-        return rows, marks, 0
-    return rows[1:], marks, len("\n".join(lines[: lines.index(filled[0]) + 1]).encode(errors="surrogateescape"))
+def _split(lines: list[str]) -> tuple[list[list[str]], str]:
+    """The rows that are not blank, and what separates their fields beside white space."""
+    filled = [line.strip() for line in lines if line.strip() and not is_blank(line)]
+    marks = find_separator(filled[0]) + '"' * ('"' in filled[0][0] + filled[0][-1]) if filled else ""
+    return [line.translate(dict.fromkeys(map(ord, marks), " ")).split() for line in filled], marks
 
 
-def read_columns(name: str, layout: str, find_numeric: Callable[[list[list[str]]], int | None]) -> Columns:
-    """`find_numeric` sees the first rows, and gives the column of numbers, -1 for none, or None to refuse them."""
+def _find_header(lines: list[str]) -> tuple[list[str], int]:
+    """The roles of a header's columns, and the lines up to and including it. Only a title may stand above it."""
+    for number, line in enumerate(lines[:_TITLE_LINES]):
+        roles = [column_role(field) for row in _split([line])[0] for field in row]
+        if {"speaker", "utterance"} <= set(roles) or {"score", "label"} <= set(roles):
+            if all(len(row) != len(roles) for above in lines[:number] for row in _split([above])[0]):
+                return roles, number + 1
+    return [], 0
+
+
+def read_columns(
+    name: str, layout: str, wanted: tuple[str, ...], find_numeric: Callable[[list[list[str]]], int | None]
+) -> Columns:
+    """With a header, the columns whose roles are `wanted`, in that order; otherwise all.
+
+    Without one, `find_numeric` sees the first rows, and gives the column of numbers, -1 for none, or None to refuse.
+    """
     with blame(name), open_input(name) as stream:
         chunks = read_chunks(stream)
         first = next(chunks, b"\n")
-        sample, marks, header = _sample(first)
+        head = decode(first[: first.index(b"\n", min(_SAMPLE_BYTES, len(first) - 1))]).split("\n")
+        roles, skipped = _find_header(head)
+        sample, marks = _split(head[skipped:])
+        header = len("\n".join(head[:skipped]).encode(errors="surrogateescape"))
         if not sample:
             raise SvError("the list is empty")
-        width, numeric = len(sample[0]), find_numeric([row for row in sample if len(row) == len(sample[0])])
-        if numeric is None:
+        width = len(roles or sample[0])
+        kept = [roles.index(role) for role in wanted if role in roles] if roles else list(range(width))
+        if roles and "score" in wanted:
+            numeric = roles.index("score") if "score" in roles else None
+        else:
+            numeric = -1 if roles else find_numeric([row for row in sample if len(row) == width])
+        if numeric is None or len(kept) < 2:
             raise SvError(f"expected `{layout}`, but the first row is {' '.join(sample[0])[:60]!r}")
+        example = head[skipped - 1] if roles else " ".join(sample[0])
         classes = np.zeros(256, np.uint8)
         classes[list(f" \t\v\f{marks}".encode())], classes[ord("\n")] = 1, 2
         index: dict[bytes, int] = {}
-        parts: list[list[np.ndarray]] = [[] for _ in range(width)]
+        parts: list[list[np.ndarray]] = [[] for _ in kept]
         lines = first.count(b"\n", 0, header)
         for chunk in chain([first[header:]], chunks):
             text = np.frombuffer(chunk, np.uint8)
@@ -78,15 +96,12 @@ def read_columns(name: str, layout: str, find_numeric: Callable[[list[list[str]]
             if bad >= 0:
                 line, number = decode(chunk[bad : chunk.index(b"\n", bad)]), lines + chunk.count(b"\n", 0, bad) + 1
                 finite = f", field {numeric + 1} a finite number" if numeric >= 0 else ""
-                raise SvError(
-                    f"line {number} is {line[:80]!r}; expected {width} fields as in "
-                    f"{' '.join(sample[0])[:60]!r}{finite}"
-                )
+                raise SvError(f"line {number} is {line[:80]!r}; expected {width} fields as in {example[:60]!r}{finite}")
             lines += length
             found = [
                 index.setdefault(chunk[start : start + size], len(index)) for start, size in spans[: counts[1]].tolist()
             ]
             renumber = np.array(found, np.int32)
-            for column, part in enumerate(parts):
+            for column, part in zip(kept, parts):
                 part.append(numbers[: counts[0]] if column == numeric else renumber.take(words[column, : counts[0]]))
     return Columns([decode(word) for word in index], [np.concatenate(part) for part in parts])

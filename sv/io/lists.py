@@ -9,12 +9,17 @@ from sv.errors import SvError, blame
 from sv.io.inputs import open_input
 
 _CHUNK_BYTES = 1 << 22
-_COLUMN_NAME = re.compile(
-    r"(utt(erance)?s?|spk|speaker|key|model|enroll?(ment)?|test|seg(ment)?|rec(o|ording)?|file|wav|audio|path|gender|sex|side"
-    r"|channel|label|target_?type|type|score|llr|start|begin|end"
-    r"|set|role|room|source|mic|azimuth|t60|id)([ _-]?(id|name|path))?",
-    re.IGNORECASE,
-)
+_COLUMN_NAMES = {
+    "speaker": "spk|speaker|model|enroll?(ment)?",
+    "utterance": "utt(erance)?s?|test|seg(ment)?",
+    "side": "side|channel",
+    "label": "label|target_?type|type",
+    "score": "score|llr",
+    "gender": "gender|sex",
+    "start": "start|begin",
+    "end": "end",
+    "other": "key|id|rec(o|ording)?|file|wav|audio|path|location|set|role",
+}
 
 
 def read_chunks(stream: BufferedReader) -> Iterator[bytes]:
@@ -57,16 +62,26 @@ def split_row(line: str, separator: str, most: int = 0) -> list[str]:
         import csv
 
         try:
-            fields = next(csv.reader([line.strip().rstrip(separator)], delimiter=separator, skipinitialspace=True))
+            fields = next(csv.reader([line.rstrip().rstrip(separator)], delimiter=separator, skipinitialspace=True))
         except csv.Error as error:
             raise SvError(str(error)) from None
     fields = [field.strip() for field in fields]
     return [f[1:-1] if f[:1] == '"' == f[-1:] and f.count('"') == 2 else f for f in fields] if '"' in line else fields
 
 
-def is_header(fields: list[str]) -> bool:
-    """Column names throughout, or in the four places that NIST's longer headers start with."""
-    return len(fields) > 1 and all(_COLUMN_NAME.fullmatch(field) for field in fields[:4])
+def column_role(name: str) -> str:
+    """What a header's word says that its column holds; empty if it is no column name."""
+    suffix = "([ _-]?(id|name|path))?"
+    return next((role for role, names in _COLUMN_NAMES.items() if re.fullmatch(f"({names}){suffix}", name.lower())), "")
+
+
+def _is_header(fields: list[str], names: list[str]) -> bool:
+    found, wanted = list(map(column_role, fields)), [column_role(name.strip("[].*")) for name in names]
+    if len(fields) < 2 or not all(found):
+        return False
+    if any(role != "other" and role in wanted and wanted.index(role) != place for place, role in enumerate(found)):
+        raise SvError(f"the header says `{' '.join(fields)}`, but the columns must be `{' '.join(names).rstrip('*')}`")
+    return True
 
 
 def read_lines(name: str) -> Iterator[tuple[int, str]]:
@@ -90,7 +105,7 @@ def read_rows(name: str, layout: str, problems: list[str] | None = None) -> Iter
         separator = find_separator(line) if separator is None else separator
         try:
             fields = split_row(line, separator, len(names) if layout.endswith("*") else 0)
-            if is_first and is_header(fields):
+            if is_first and _is_header(fields, names):
                 continue
             if not fewest <= len(fields) <= most or not all(fields) or len(fields[0].split()) > 1:
                 raise SvError(f"expected `{layout.rstrip('*')}`, found {line.strip()[:60]!r}")

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import PurePath
 
 from sv import limits
@@ -51,18 +52,23 @@ def _room(row: dict[str, str], folder: str) -> MeasuredRoom:
 def read_rooms(path: str) -> list[MeasuredRoom]:
     """The header names the columns, in any order. An empty azimuth means an omnidirectional source."""
     lines, rooms = list(read_lines(path)), dict[str, MeasuredRoom]()
+    # Lines above the header are a title, unless they hold a room's numbers.
+    lines = list(
+        dropwhile(
+            lambda row: not re.search(r"\bfile\b.*\bmic\b|\bmic\b.*\bfile\b|[\d.]+(,[\d.]+){2}", row[1].lower()), lines
+        )
+    )
     if len(lines) < 2:
-        raise SvError(f"{path}: needs a header and at least one room")
+        raise SvError(f"{path}: needs the header `{' '.join(_COLUMNS)}` and at least one room")
     separator = next((mark for mark in "\t;," if mark in lines[0][1].strip()), "")
     header = [name.lower() for name in split_row(lines[0][1], separator)]
     if missing := [name for name in _COLUMNS if header.count(name) != 1]:
-        raise SvError(
-            f"{path}, line {lines[0][0]}: the header needs one column {missing[0]}; the columns are "
-            f"{' '.join(_COLUMNS)}"
-        )
+        raise SvError(f"{path}, line {lines[0][0]}: the header needs one column {missing[0]}")
     for number, line in lines[1:]:
         with blame(f"{path}, line {number}"):
-            if len(fields := split_row(line, separator)) != len(header):
+            fields = split_row(line, separator)
+            fields += [""] * (len(header) - len(fields)) * bool(separator)  # empty cells at the end
+            if len(fields) != len(header):
                 raise SvError(f"has {len(fields)} fields, but the header has {len(header)}")
             room = _room(dict(zip(header, fields)), os.path.dirname(path))
             if rooms.setdefault(room.name, room) is not room:

@@ -16,6 +16,7 @@ _kernels = Kernels("sv.io.kernels")
 _LABELS = dict.fromkeys(("target", "tgt", "true", "1"), 1) | dict.fromkeys(
     ("nontarget", "non-target", "imp", "impostor", "imposter", "false", "0", "-1"), 0
 )
+_KEYS = ("speaker", "utterance", "side")
 _SIDES = ("a", "b")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 _PRINT_ROWS = 1 << 16
@@ -102,7 +103,7 @@ def _pairs(columns: Columns, first: int, *, has_side: bool = False) -> Trials:
 
 def read_trials(name: str) -> Trials:
     """`model test [label]`, VoxCeleb's `1|0 model test`, or NIST's `model test side [label ...]`."""
-    columns = read_columns(name, "model utterance [target|nontarget]", lambda rows: -1 if len(rows[0]) > 1 else None)
+    columns = read_columns(name, "model utterance [target|nontarget]", (*_KEYS, "label"), lambda rows: -1)
     width = len(columns.fields)
     with blame(name):
         if width == 3 and _all_among(columns, 0, ("0", "1")) and not _all_among(columns, 2, _LABELS):
@@ -127,14 +128,14 @@ def _score_column(rows: list[list[str]]) -> int | None:
 
 
 def _read_score_columns(name: str, layout: str) -> tuple[Columns, int]:
-    columns = read_columns(name, layout, _score_column)
+    columns = read_columns(name, layout, (*_KEYS, "score", "label"), _score_column)
     return columns, [field.dtype.kind for field in columns.fields].index("f")
 
 
 def _scored_trials(columns: Columns, column: int) -> Trials:
     if column == 3 and not _all_among(columns, 2, _SIDES):
         raise SvError("the third of four fields must be the score, or the side a or b")
-    labels = _labels(columns, 3) if column == 2 and len(columns.fields) == 4 else None
+    labels = _labels(columns, column + 1) if 2 <= column < len(columns.fields) - 1 else None
     return replace(
         _pairs(columns, int(column == 0), has_side=column == 3), scores=columns.fields[column], is_target=labels
     )

@@ -57,7 +57,7 @@ def evaluate(trials: Trials, data: DataDir, score_files: list[str], seed: int) -
         scores = load_scores(path, trials)[0]
         for name, rows in groups.items():
             roc = Roc(scores[rows & labels], scores[rows & ~labels])
-            low, high = interval(100 * resamples[name].eers(scores[rows]))
+            low, high = interval(100 * resamples[name].eers(scores[rows]), resamples[name].target_speakers)
             cost, place = min_dcf(roc, Costs()), PurePath(path)
             yield Row(
                 place.parent.name,

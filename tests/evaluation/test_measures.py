@@ -72,13 +72,15 @@ def test_a_draw_is_the_eer_of_the_reweighted_trials(rng):
 
 
 def test_intervals_cover_about_95_percent(rng):
-    first, second, runs = 0.105650, 0.158655, 400  # Phi(-1.25) and Phi(-1)
+    first, second, runs = 0.105650, 0.158655, 1000  # Phi(-1.25) and Phi(-1)
     covered = np.zeros(2)
     for seed in range(runs):
         model, test, labels, system = simulate_trials(rng)
         bootstrap = SpeakerBootstrap(model, test, labels, draws=400, seed=seed)
         one, other = bootstrap.eers(system(2.5)), bootstrap.eers(system(2))
-        for index, (truth, (low, high)) in enumerate([(first, interval(one)), (second - first, interval(other - one))]):
+        for index, (truth, (low, high)) in enumerate(
+            [(first, interval(one, 40)), (second - first, interval(other - one, 40))]
+        ):
             covered[index] += low <= truth <= high
     print("coverage of the EER and of the paired difference:", covered / runs)
     assert np.all((covered / runs > 0.92) & (covered / runs < 0.985))

@@ -112,5 +112,15 @@ def test_scores_print_as_python_does(rng):
 @pytest.mark.parametrize("name", ["tabs", "semicolons", "quoted", "windows"])
 def test_rooms(name):
     Path("a.wav").touch()
-    (room,) = read_rooms(file(SAVED_AS[name]("T60 File room source mic azimuth\n0.5 a.wav 6,4,3 1,1,1 2,2,2 -90\n")))
+    (room,) = read_rooms(
+        file(SAVED_AS[name]("My rooms\nT60 File room source mic azimuth\n0.5 a.wav 6,4,3 1,1,1 2,2,2 -90\n"))
+    )
     assert (room.name, room.t60, room.scene.size, room.scene.azimuth) == ("a", 0.5, (6, 4, 3), -90)
+
+
+def test_a_header_says_which_column_is_which():
+    text = "Results of Monday\n\nlabel,score,note,test,model\ntarget,1.5,ok,a,x\nnontarget,-2,ok,b,x\n"
+    assert rows(read_trials(file(text))) == rows(read_scores(file(text))) == ["x a", "x b"]
+    assert [each.tolist() for each in read_labelled_scores(file(text))] == [[1.5, -2], [True, False]]
+    with pytest.raises(SvError, match="columns must be `utterance speaker`"):
+        lists.read_map(file("speaker utterance\nx a\n"), "utterance speaker")
