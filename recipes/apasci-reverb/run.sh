@@ -67,8 +67,7 @@ robust_row() {
     step copy-table --resample="$rate" --channel=0 data/room ark:- "|" "${heard[@]}" adapt-room "$system" ark:- "$models/$1.system"
     system=$models/$1.system
   fi
-  step cat "tmp/all/test/wav.$JOB" "|" "${heard[@]}" score-robust "$system" "ark:$models/speakers" ark:- "data/all/test/$JOB.trials" \
-    "tmp/all/scores/$1/$2.$JOB"
+  step score-robust "$system" "ark:$models/speakers" "ark:$tests" "data/all/test/$JOB.trials" "tmp/all/scores/$1/$2.$JOB"
   result "$1" "$2"
 }
 
@@ -77,8 +76,9 @@ scaled() { awk -v list="$1" -v factor="$2" 'BEGIN { n = split(list, x, ","); for
 
 # study CONDITION SIZE T60 SYSTEM...: `geometry` and `response` hold the room's options, and `heard` what its tests go through.
 study() {
-  local name order assumed error
-  features test "$1" "${heard[@]}"
+  local name order assumed error tests=tmp/all/test/$1.wav.$JOB
+  step cat "tmp/all/test/wav.$JOB" "|" "${heard[@]:0:${#heard[@]}-1}" ">" "$tests"
+  step extract-feats --config=conf/mfcc.conf --seed="$seed" "ark:$tests" "ark:tmp/all/test/$1.feats.$JOB"
   for name in ${systems:-${@:4}}; do
     case $name in
       mismatch) row "$1" mismatch clean "$1" ;;

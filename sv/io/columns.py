@@ -33,9 +33,9 @@ def _find_header(lines: list[str]) -> tuple[list[str], int]:
     """The roles of a header's columns, and the lines up to and including it. Only a title may stand above it."""
     for number, line in enumerate(lines[:_TITLE_LINES]):
         roles = [column_role(field) for row in _split([line])[0] for field in row]
-        if {"speaker", "utterance"} <= set(roles) or {"score", "label"} <= set(roles):
-            if all(len(row) != len(roles) for above in lines[:number] for row in _split([above])[0]):
-                return roles, number + 1
+        is_header = {"speaker", "utterance"} <= set(roles) or {"score", "label"} <= set(roles)
+        if is_header and all(len(row) != len(roles) for above in lines[:number] for row in _split([above])[0]):
+            return roles, number + 1
     return [], 0
 
 

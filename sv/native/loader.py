@@ -89,15 +89,20 @@ def _load(module: str) -> tuple[Any, dict[str, list[str]]]:
     for source in sources:
         key.update(source.read_bytes())
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    path = Path(os.environ.get("SV_CACHE_DIR") or f"{home}/sv") / f"{module}-{key.hexdigest()[:24]}"
+    # Cluster nodes often have a read-only home, where every stage would otherwise compile again.
+    folders = [
+        os.environ.get("SV_CACHE_DIR") or f"{home}/sv",
+        f"{os.environ.get('TMPDIR') or '/tmp'}/sv-{os.geteuid()}",
+    ]
+    paths = [Path(folder, f"{module}-{key.hexdigest()[:24]}") for folder in folders]
 
-    entry = _read(path)
+    entry = next(filter(None, map(_read, paths)), None)
     if entry is None:
         from sv.native.compiler import compile_module
 
         signatures, code = compile_module(module, machine)
         entry = json.dumps(signatures).encode() + b"\n" + code
-        _write(path, entry)
+        any(_write(path, entry) for path in paths)
     header, code = entry.split(b"\n", 1)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -119,7 +124,7 @@ def _read(path: Path) -> bytes | None:
     return None
 
 
-def _write(path: Path, entry: bytes) -> None:
+def _write(path: Path, entry: bytes) -> bool:
     temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -128,3 +133,5 @@ def _write(path: Path, entry: bytes) -> None:
     except OSError:
         with suppress(OSError):
             temporary.unlink()
+        return False
+    return True

@@ -14,7 +14,10 @@ PROGRAM = "import sys; from sv.native.random import gaussian; print(gaussian(1, 
 
 def start(**variables):
     return subprocess.Popen(
-        [sys.executable, "-c", PROGRAM], env=os.environ | variables, stdout=subprocess.PIPE, text=True
+        [sys.executable, "-c", PROGRAM],
+        env=os.environ | {"TMPDIR": os.getcwd()} | variables,
+        stdout=subprocess.PIPE,
+        text=True,
     )
 
 
@@ -42,7 +45,9 @@ def test_a_damaged_cache_is_rebuilt():
 
 
 def test_a_home_that_cannot_be_written():
-    assert compiled(start(HOME="/proc/none", XDG_CACHE_HOME="", SV_CACHE_DIR=""))
+    locked = {"HOME": "/proc/none", "XDG_CACHE_HOME": "", "SV_CACHE_DIR": ""}
+    assert compiled(start(**locked, TMPDIR="/proc/none"))
+    assert compiled(start(**locked)) and not compiled(start(**locked))
 
 
 @pytest.mark.parametrize("processor", ["generic", "haswell"])
