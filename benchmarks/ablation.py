@@ -104,8 +104,8 @@ def in_rooms(data, audio, name, design, seed):
         recorded("dishes"),
     )
     minute = protocols.room_sample(
-        protocol.sets["all/train"], {key: len(each) / 16000 for key, each in audio.items()}, seed
-    )
+        data.subset(protocol.sets["all/train"]), {key: len(each) / 16000 for key, each in audio.items()}, seed
+    ).utt2spk
     conditions = Conditions(16000, rooms[0].scene.size, rooms[0].t60, ROOM_SNRS, seed)
     system, models = prepare(
         data,

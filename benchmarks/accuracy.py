@@ -15,7 +15,7 @@ import numpy as np
 from sv.evaluation.bootstrap import SpeakerBootstrap, interval
 from sv.evaluation.roc import Roc
 from sv.io.datadir import read_data
-from sv.io.trials import load_scores, read_trials
+from sv.io.trial_lists import load_scores, read_trials
 
 DATA = os.path.abspath(os.environ.get("SV_TEST_DATA", ""))
 CORPORA = ("an4", "speechocean")

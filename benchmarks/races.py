@@ -12,7 +12,7 @@ from sklearn.metrics import roc_curve
 from sklearn.mixture import GaussianMixture
 
 from benchmarks.harness import FRONT_END, Race, prepare, shell
-from sv.cli.signals import read_feat_config
+from sv.cli.front_end import read_feat_config
 from sv.evaluation.roc import Roc
 from sv.frontend.cepstrum import cepstral_matrix
 from sv.frontend.config import FrontendConfig
@@ -59,7 +59,7 @@ def feature_race(name, source, options="", kaldi_source=None):
 
     def gaps():
         """Kaldi's float32 FFT strays by more than 1e-2 on a rare frame of extreme range; float64 then decides."""
-        config = read_feat_config("case.conf")[0]
+        config = read_feat_config("case.conf").config
         for audio, own, kaldis in zip(values(source), values("ark:ours"), values("ark:theirs"), strict=True):
             strays = abs(own - kaldis).max(axis=1) > 1e-2
             yield abs(own - kaldis)[~strays].max()

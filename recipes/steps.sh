@@ -65,11 +65,11 @@ parse_options() {
   rm "$plan"
 }
 
-# divide_corpus OPTION...: declare the sets, shards and trials, and learn the protocol, shard count, rate and groups.
+# divide_corpus OPTION...: declare the sets, shards and trials, and learn what make-protocol prints.
 divide_corpus() {
   local summary group options=(--seed="$seed" --nj="$nj" "$@" "$corpus")
   summary=$(make-protocol "${options[@]}")
-  read -r protocol nj rate groups <<<"$summary"
+  read -r protocol nj rate background groups <<<"$summary"
   # Only a data directory has relative paths; a folder's plan is the same from anywhere.
   [[ ! -e $corpus/wav.scp ]] || options=(--relative-to="$PWD" "${options[@]}")
   step make-protocol "${options[@]}" data

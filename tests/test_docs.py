@@ -24,8 +24,8 @@ def test_commands(page):
 
 def test_the_api_example():
     printed = subprocess.check_output([sys.executable, "-c", blocks(ROOT / "docs/api.md", "python")], text=True)
-    clean, noisy = map(float, re.findall(r"-?\d+\.\d+", printed))
-    assert clean > noisy
+    own, other = map(float, re.findall(r"-?\d+\.\d+", printed))
+    assert own > max(other, 0)
 
 
 def test_the_stage_reference_is_current():

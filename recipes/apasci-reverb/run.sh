@@ -21,6 +21,7 @@ t60s="0.2 0.4 0.6 0.8" orders="" rooms="" noise="" manifest="" position_errors="
 parse_options "t60s orders rooms noise manifest position_errors room_errors" "$@"
 for list in t60s position_errors; do numbers $list; done
 numbers orders full
+for t60 in $t60s; do [[ $t60 == *[1-9]* && $t60 =~ ^([0-9]?(\..*)?|10)$ ]] || die "--t60s: $t60 is not above 0 and at most 10 seconds"; done
 for path in rooms noise manifest; do absolute $path; done
 [[ -z $noise || -n $rooms ]] || die "--noise is for the measured study, so it needs --rooms"
 for name in $systems; do

@@ -146,15 +146,15 @@ for set in "${sets[@]}"; do
   for snr in $snrs; do type_a "$set" "$snr"; done
 done
 
-enrolment=()
+training=()
 for group in $groups; do
-  enrolment+=("ark:tmp/$group/enrol/wav.$JOB")
+  training+=("ark:tmp/$group/enrol/wav.$JOB")
   step enrol-robust --spk2utt="data/$group/enrol/$JOB/spk2utt" models/robust/system "ark:tmp/$group/enrol/wav.$JOB" \
     "ark:models/robust/$group.speakers.$JOB"
   step cat "models/robust/$group.speakers.$JOB" ">" "models/robust/$group.speakers"
 done
-step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 "${enrolment[@]}" data/background \
-  --output=models/robust/system
+((background == 0)) || training+=(data/background)
+step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 "${training[@]}" --output=models/robust/system
 
 rows clean AC0
 blind_rows clean

@@ -1,10 +1,12 @@
+from collections.abc import Callable
 from functools import cache
 
 import click
 import numpy as np
 
+from sv.cli.front_end import Extractor, read_feat_config
 from sv.cli.parsing import Numbers, Range, options_of
-from sv.cli.signals import AudioInput, AudioWriter, SideRecording, float_option, read_feat_config, resample_option
+from sv.cli.signals import AudioInput, AudioWriter, SideRecording, float_option, resample_option
 from sv.cli.stage import Run, seed_option, stage
 from sv.compensation.levels import active_power, unit_spectrum
 from sv.errors import SvError, blame
@@ -17,6 +19,64 @@ from sv.io.tables import Lookup
 from sv.native.random import derive_seed
 from sv.noise import sources
 from sv.noise.mix import add_noise, noise_power, scale_spectrum
+
+
+class _Mixer:
+    """What both types of noise need."""
+
+    def __init__(
+        self, name: str, recording: SideRecording | None, region: tuple[float, float], snr: float, seed: int
+    ) -> None:
+        self.name, self._recording, self._region, self._snr, self.seed = name, recording, region, snr, seed
+        self.source = cache(self._source)
+
+    def _source(self, rate: int) -> sources.NoiseSource:
+        if not self._recording:
+            return sources.white if self.name == "white" else sources.pink(rate)
+        samples = self._recording.at(rate)
+        with blame(self.name):
+            return sources.recorded(samples, self._region)
+
+    def power(self, samples: np.ndarray, framing: FrontendConfig, speech: Value | None) -> float:
+        return noise_power(
+            active_power(samples, framing, None if speech is None else expect(speech, np.ndarray)), self._snr
+        )
+
+
+def _type_b(
+    mixer: _Mixer, audio_input: AudioInput, pad: float, writer: AudioWriter
+) -> Callable[..., tuple[bytes, bool]]:
+    framing = cache(FrontendConfig)
+
+    def mix(key: str, value: Value, speech: Value | None) -> tuple[bytes, bool]:
+        audio = audio_input.mono(value)
+        source, power = mixer.source(audio.rate), mixer.power(audio.samples, framing(audio.rate), speech)
+        with blame(mixer.name):
+            mixed = add_noise(
+                audio.samples,
+                source,
+                power,
+                seed=derive_seed(mixer.seed, "add-noise", key),
+                pad=round(pad * audio.rate),
+            )
+        return writer.encode(Audio(mixed, audio.rate))
+
+    return mix
+
+
+def _type_a(
+    mixer: _Mixer, audio_input: AudioInput, front_end: Extractor
+) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
+    config = front_end.config
+    shape = unit_spectrum(mixer.source(round(config.sample_frequency)), config)
+
+    def add_spectrum(key: str, value: Value, speech: Value | None) -> tuple[np.ndarray, np.ndarray]:
+        audio = audio_input.mono(value) if audio_input.channel >= 0 else value
+        samples = front_end.audio_input.samples(audio, config.sample_frequency)
+        spectrum = scale_spectrum(shape, mixer.power(samples, config, speech), use_power=config.use_power)
+        return mel_energies(samples, config, seed=derive_seed(mixer.seed, "extract-feats", key))[0] + spectrum, spectrum
+
+    return add_spectrum
 
 
 @stage(
@@ -74,47 +134,15 @@ def command(
     recording = (
         None if noise in ("white", "pink") else SideRecording(run, noise, noise_channel, "--noise-channel", resample)
     )
+    mixer = _Mixer(noise, recording, noise_region, snr, seed)
     entries, decisions = read_source(source), Lookup(vad) if vad else None
-
-    @cache
-    def prepared(rate: int) -> tuple[sources.NoiseSource, FrontendConfig]:
-        framing = FrontendConfig(sample_frequency=rate)
-        if not recording:
-            return sources.white if noise == "white" else sources.pink(rate), framing
-        samples = recording.at(rate)
-        with blame(noise):
-            return sources.recorded(samples, noise_region), framing
-
-    def power(samples: np.ndarray, framing: FrontendConfig, speech: Value | None) -> float:
-        return noise_power(active_power(samples, framing, None if speech is None else expect(speech, np.ndarray)), snr)
-
     if not feat_config:
         audio_writer = AudioWriter(run, target, as_float, source)
-
-        def mix(key: str, value: Value, speech: Value | None) -> tuple[bytes, bool]:
-            audio = audio_input.mono(value)
-            draw, framing = prepared(audio.rate)
-            wanted, own_seed = power(audio.samples, framing, speech), derive_seed(seed, "add-noise", key)
-            with blame(noise):
-                mixed = add_noise(audio.samples, draw, wanted, seed=own_seed, pad=round(pad * audio.rate))
-            return audio_writer.encode(Audio(mixed, audio.rate))
-
-        for key, encoded in run.map(mix, entries, decisions):
+        for key, encoded in run.map(_type_b(mixer, audio_input, pad, audio_writer), entries, decisions):
             audio_writer.write(key, encoded)
         return
-
-    config, configured_input, _ = read_feat_config(feat_config)
-    shape = unit_spectrum(prepared(round(config.sample_frequency))[0], config)
     writer, noise_writer = run.table(target), run.table(write_noise) if write_noise else None
-
-    def add_spectrum(key: str, value: Value, speech: Value | None) -> tuple[np.ndarray, np.ndarray]:
-        samples = configured_input.samples(
-            audio_input.mono(value) if audio_input.channel >= 0 else value, config.sample_frequency
-        )
-        spectrum = scale_spectrum(shape, power(samples, config, speech), use_power=config.use_power)
-        return mel_energies(samples, config, seed=derive_seed(seed, "extract-feats", key))[0] + spectrum, spectrum
-
-    for key, (mel, spectrum) in run.map(add_spectrum, entries, decisions):
+    for key, (mel, spectrum) in run.map(_type_a(mixer, audio_input, read_feat_config(feat_config)), entries, decisions):
         writer.write(key, mel)
         if noise_writer:
             noise_writer.write(key, spectrum)

@@ -1,8 +1,8 @@
 import click
 import numpy as np
 
+from sv.cli.front_end import feat_config_option, read_feat_config
 from sv.cli.parsing import options_of
-from sv.cli.signals import feat_config_option, read_feat_config
 from sv.cli.stage import Run, stage
 from sv.compensation.ame import enhance
 from sv.errors import blame
@@ -31,7 +31,7 @@ def command(
     subtraction: Subtraction,
 ) -> None:
     """Enhance clean models for one noise and the spectral subtraction that the tests get."""
-    config, spectrum, ubm = read_feat_config(feat_config)[0], load(noise, np.ndarray), load(ubm_file, DiagGmm)
+    config, spectrum, ubm = read_feat_config(feat_config).config, load(noise, np.ndarray), load(ubm_file, DiagGmm)
     with blame(f"{ubm_file} with {feat_config} and {noise}"):
         enhanced = enhance(ubm, spectrum, config, subtraction)
     run.outputs.write(ubm_target, encode(enhanced))

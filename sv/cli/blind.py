@@ -8,11 +8,10 @@ import click
 import numpy as np
 
 from sv.cli.parsing import Numbers, switch
+from sv.cli.signals import AudioInput
 from sv.cli.stage import seed_option
 from sv.compensation.augment import NOISE_SNRS, ROOM_SNRS, Conditions
-from sv.errors import SvError
-from sv.io.audio import Audio
-from sv.io.objects import Value, expect
+from sv.io.objects import Value
 
 Reader = Callable[[Value, int], np.ndarray]  # an entry's samples, at a rate
 
@@ -53,12 +52,7 @@ def reader_options(function: Callable[..., Any]) -> Callable[..., Any]:
     @switch("--resample", "Resample audio that is at another rate.")
     @functools.wraps(function)
     def gather(*arguments: Any, channel: int, resample: bool, **values: Any) -> Any:
-        def samples(value: Value, rate: int) -> np.ndarray:
-            audio = expect(value, Audio).mono(channel)
-            if audio.rate != rate and not resample:
-                raise SvError(f"the sample rate is {audio.rate} Hz, but {rate} Hz is needed; give --resample")
-            return audio.resampled(rate).samples
-
+        samples = functools.partial(AudioInput(channel, resample, resample).samples, remedy="give --resample")
         return function(*arguments, samples=samples, **values)
 
     return gather

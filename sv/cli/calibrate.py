@@ -6,7 +6,7 @@ from sv.cli.stage import Run, stage
 from sv.errors import blame
 from sv.evaluation.calibration import fit_calibration
 from sv.io.objects import encode
-from sv.io.trials import load_scores, read_trials
+from sv.io.trial_lists import load_scores, read_trials
 
 
 @stage("calibrate --output=weights.vec dev/trials dev/system1 dev/system2")

@@ -9,7 +9,8 @@ from sv.errors import SvError, blame
 from sv.evaluation.cost import Costs, actual_dcf, cllr, min_cllr, min_dcf
 from sv.evaluation.roc import Roc
 from sv.io.lists import read_map
-from sv.io.trials import load_scores, read_labelled_scores, read_trials, trial_speakers
+from sv.io.trial_lists import load_scores, read_labelled_scores, read_trials
+from sv.io.trials import trial_speakers
 
 
 def _measures(roc: Roc, costs: Costs) -> dict[str, Any]:

@@ -1,8 +1,7 @@
 import click
 import numpy as np
 
-from sv.cli.extract_feats import Extractor
-from sv.cli.signals import feat_config_option, read_feat_config
+from sv.cli.front_end import feat_config_option, read_feat_config
 from sv.cli.stage import Run, stage
 from sv.io.sources import read_source
 
@@ -19,7 +18,8 @@ def command(run: Run, source: str, target: str, method: str, feat_config: str | 
 
     `energy` keeps frames within 30 dB of the fifth loudest. `snr` keeps those that stand above the tracked noise.
     """
-    writer, extractor = run.table(target), Extractor(*read_feat_config(feat_config)[:2], method)
+    writer, extractor = run.table(target), read_feat_config(feat_config)
+    extractor.vad = method
     for key, speech in run.map(lambda key, value: np.float32(extractor.analyse(key, value)[2]), read_source(source)):
         writer.write(key, np.asarray(speech))
         run.counts["with no speech"] += not speech.any()

@@ -5,7 +5,7 @@ import click
 import numpy as np
 
 from sv import limits
-from sv.cli.parsing import Numbers, Range, options_of, switch
+from sv.cli.parsing import Numbers, Range, options_of, refuse_options, switch
 from sv.cli.signals import AudioInput, AudioWriter, SideRecording, float_option, resample_option
 from sv.cli.stage import Run, seed_option, stage
 from sv.errors import SvError, blame, require_range
@@ -87,8 +87,10 @@ def command(
     """Reverberate speech with a measured response, or one made by the image method."""
     if not target and (speech or not write_rir):
         raise SvError("give IN and OUT, or --write-rir alone")
-    if rir and (extra := [name for name in _GEOMETRY if values[name] is not None]):
-        raise SvError(f"--rir is a whole response, so --{extra[0].replace('_', '-')} cannot apply")
+    if rir:
+        refuse_options([*_GEOMETRY, *vars(radiation), "high_pass"], "with --rir, which is a whole response")
+    elif values["azimuth"] is None:
+        refuse_options([name for name in vars(radiation) if name.startswith("pattern")], "without --azimuth")
     place = (
         SideRecording(run, rir, values["rir_channel"], "--rir-channel", values["resample"])
         if rir

@@ -1,7 +1,7 @@
 import click
 import numpy as np
 
-from sv.cli.signals import feat_config_option, read_feat_config
+from sv.cli.front_end import feat_config_option, read_feat_config
 from sv.cli.stage import Run, stage
 from sv.compensation.channel import estimate_offset
 from sv.compensation.domains import check_model
@@ -24,7 +24,7 @@ def command(run: Run, ubm_file: str, source: str, target: str, feat_config: str)
 
     FEATS is about a minute of unlabelled speech from several people; it is held in memory.
     """
-    ubm, config = load(ubm_file, DiagGmm), read_feat_config(feat_config)[0]
+    ubm, config = load(ubm_file, DiagGmm), read_feat_config(feat_config).config
     with blame(feat_config):
         check_model(config, ubm.dim)
     frames = [

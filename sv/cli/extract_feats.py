@@ -1,70 +1,21 @@
 import click
-import numpy as np
 
-from sv.cli.parsing import options_of, switch
+from sv.cli.front_end import DETECTORS, Extractor, front_end_options
 from sv.cli.signals import AudioInput
-from sv.cli.stage import Run, seed_option, stage
+from sv.cli.stage import Run, stage
 from sv.errors import SvError
 from sv.frontend.config import FrontendConfig
-from sv.frontend.features import mel_to_features
-from sv.frontend.spectrum import frame_powers, mel_energies
-from sv.frontend.vad import NoSpeech, active_frames, check_speech
-from sv.io.audio import Audio
-from sv.io.objects import Value, as_mel, expect
+from sv.frontend.vad import NoSpeech
+from sv.io.objects import Value
 from sv.io.sources import read_source
+from sv.io.specifiers import is_specifier
 from sv.io.tables import Lookup
-from sv.native.random import derive_seed
-
-DETECTORS = ("none", "energy", "snr")
-
-
-class Extractor:
-    """Audio or mel energies to features, with the speech frames given or found."""
-
-    def __init__(self, config: FrontendConfig, audio_input: AudioInput, vad: str, seed: int = 0) -> None:
-        self.config, self.audio_input, self.vad, self.seed = config, audio_input, vad, seed
-
-    def analyse(self, key: str, value: Value) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
-        """Mel energies, frame energies where there is audio, and the detector's decisions where there is one."""
-        config, samples, energy, speech = self.config, None, None, None
-        if isinstance(value, Audio):
-            samples = self.audio_input.samples(value, config.sample_frequency)
-            mel, energy = mel_energies(samples, config, seed=derive_seed(self.seed, "extract-feats", key))
-        else:
-            mel = as_mel(value)
-        if self.vad == "energy" and samples is not None:
-            speech = active_frames(frame_powers(samples, config))
-        elif self.vad in ("energy", "snr"):
-            from sv.noise.estimate import detect_speech
-
-            power = mel if config.use_power else np.square(mel)
-            speech = active_frames(power.sum(axis=1)) if self.vad == "energy" else detect_speech(power)
-        return mel, energy, speech
-
-    def __call__(self, key: str, value: Value, given: Value | None = None, output: str = "mfcc") -> np.ndarray:
-        mel, energy, speech = self.analyse(key, value)
-        speech = speech if given is None else expect(given, np.ndarray)
-        if output == "mfcc":
-            return mel_to_features(mel, self.config, energy=energy, speech=speech)
-        return mel if speech is None else mel[check_speech(speech, len(mel))]
 
 
 @stage("extract-feats --config=conf/mfcc.conf --delta-order=1 --vad=energy scp:wav.scp ark:feats.ark")
 @click.argument("source", metavar="IN")
 @click.argument("target", metavar="OUT")
-@click.option(
-    "--output", type=click.Choice(["mfcc", "mel"], False), default="mfcc", help="Cepstra, or linear mel energies."
-)
-@click.option(
-    "--vad",
-    default="none",
-    metavar="none|energy|snr|TABLE",
-    help="Keep speech frames only: as compute-vad finds them, or as a table of 0/1 vectors marks them.",
-)
-@switch("--skip-silent", "Leave out and count utterances with no speech, instead of failing.")
-@options_of(FrontendConfig, "config")
-@options_of(AudioInput, "audio_input")
-@seed_option
+@front_end_options
 def command(
     run: Run,
     source: str,
@@ -78,8 +29,14 @@ def command(
 ) -> None:
     """MFCC or mel energies from audio, or MFCC from mel energies.
 
-    IN is a table, a data directory, a folder or one recording.
+    IN is a table, a data directory, a folder or one recording. A config file's --vad applies to cepstra only, so that
+    one file serves both halves of a pipeline and deltas see every frame. From mel energies, --vad=energy goes by their
+    sum, which is pre-emphasised; use compute-vad on the audio for exactly the audio's frames.
     """
+    if output == "mel" and "--vad" not in click.get_current_context().meta["typed"]:
+        vad = "none"
+    if vad.lower() not in DETECTORS and vad != "-" and not is_specifier(vad):
+        raise SvError(f"--vad is {vad!r}, but must be {', '.join(DETECTORS)} or a table such as ark:vad.ark")
     method = vad.lower() if vad.lower() in DETECTORS else "none"
     writer, extractor = run.table(target), Extractor(config, audio_input, method, seed)
 
@@ -96,3 +53,5 @@ def command(
             writer.write(key, features)
         else:
             run.counts["skipped as silent"] += 1
+    if run.counts["skipped as silent"] == run.counts["utterances"]:
+        raise SvError(f"{source}: no utterance holds speech")

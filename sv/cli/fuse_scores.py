@@ -5,7 +5,8 @@ from sv.cli.stage import Run, stage
 from sv.errors import SvError, blame
 from sv.evaluation.calibration import fuse
 from sv.io.objects import load
-from sv.io.trials import load_scores, read_scores, write_scores
+from sv.io.trial_lists import load_scores, read_scores
+from sv.io.trials import write_scores
 
 
 @stage("fuse-scores --weights=weights.vec --output=fused system1 system2")

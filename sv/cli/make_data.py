@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import click
 
 from sv.cli.parsing import switch
 from sv.cli.stage import Run, stage
 from sv.errors import SvError
 from sv.io.datadir import read_data
+from sv.io.lists import decode
 
 
 @stage("make-data recordings/ data/all", "make-data --first=5 data/all data/enrol")
@@ -23,6 +26,14 @@ def command(run: Run, source: str, target: str, path_keys: bool, skip: int, firs
     data = whole.subset(key for keys in whole.spk2utt.values() for key in keys[skip:][:first])
     if not data.utt2spk:
         raise SvError(f"{source}: no speaker has more than {skip} utterances")
+    for name, text in data.files().items():
+        path = Path(target, name)
+        if path.exists() and decode(path.read_bytes()) != text:
+            raise SvError(
+                f"{path}: exists, and would be {'replaced' if text else 'deleted'}; remove it, or give another folder"
+            )
     data.write(run.outputs, target)
     run.counts.update(utterances=len(data.utt2spk), speakers=len(data.spk2utt))
+    if len(whole.spk2utt) == len(whole.utt2spk) > 1:
+        run.notes.append("each recording is its own speaker; to group them, use one subfolder a speaker")
     run.counts["other utterances left out"] = len(whole.utt2spk) - len(data.utt2spk)

@@ -32,8 +32,9 @@ def _write(
         )
     seconds, sets = splits.durations(data, measured), protocol.sets
     if study == "reverb":
-        sets["room"] = protocols.room_sample(sets["all/train"], seconds, seed)
-        sets["background"] = sorted(set(sets["all/train"]) - set(sets["room"]))
+        heard = protocols.room_sample(data.subset(sets["all/train"]), seconds, seed)
+        heard.write(run.outputs, f"{folder}/room")
+        sets["background"] = sorted(set(sets["all/train"]) - set(heard.utt2spk))
     data.write(run.outputs, f"{folder}/corpus")
     for name, keys in sets.items():
         group, _, role = name.partition("/")
@@ -84,26 +85,23 @@ def command(
 ) -> None:
     """Divide a corpus into a recipe's sets, shards and trials.
 
-    Without FOLDER, print the protocol's name, the shard count, the working sample rate and the groups.
+    Without FOLDER, print the protocol's name, the shard count, the working sample rate, the number of
+    background utterances, and the groups.
     """
     data, timit_targets = read_timit(corpus) or (read_data(corpus), None)
     data.recordings = {
         key: _anchored(location, os.path.abspath(relative_to)) for key, location in data.recordings.items()
     }
-    if study == "noise":
-        with blame(corpus):
-            protocol = protocols.noise_protocol(data, seed, timit_targets, open_set=open_set)
-    else:
-        with blame(corpus):
+    with blame(corpus):
+        if study == "noise":
+            protocol = protocols.noise_protocol(data, seed, timit_targets, open_set=open_set, dev=dev)
+        else:
             protocol = protocols.reverb_protocol(data, seed, manifest)
-    if dev and "dev" not in protocol.trials:
-        raise SvError(f"{corpus}: there are too few background speakers for development trials")
-    if not dev:
-        protocol.trials.pop("dev", None)
-        protocol.sets = {name: keys for name, keys in protocol.sets.items() if not name.startswith("dev/")}
     jobs = min(nj, *(len(data.subset(keys).spk2utt) for name, keys in protocol.sets.items() if "/" in name))
     if folder:
         return _write(run, folder, data, protocol, study, jobs, seed)
     rate = splits.measure(next(iter(data.recordings.values())))[1]
     rate = rate if rate < _PAPERS_RATE and rate % 100 == 0 else _PAPERS_RATE
-    run.outputs.write("-", f"{protocol.name} {jobs} {rate} {' '.join(protocol.groups)}\n")
+    run.outputs.write(
+        "-", f"{protocol.name} {jobs} {rate} {len(protocol.sets.get('background', ()))} {' '.join(protocol.groups)}\n"
+    )

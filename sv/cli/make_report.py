@@ -8,7 +8,7 @@ from sv.io.audio import Audio
 from sv.io.datadir import read_data
 from sv.io.objects import load
 from sv.io.rooms import read_rooms
-from sv.io.trials import load_scores, read_trials
+from sv.io.trial_lists import load_scores, read_trials
 
 
 @stage("make-report --study=noise --data=data/all --trials=trials results.tsv scores/*/* report.html")

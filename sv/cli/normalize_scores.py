@@ -4,7 +4,8 @@ import numpy as np
 from sv.cli.stage import Run, stage
 from sv.errors import SvError, blame
 from sv.evaluation.cohort import cohort_moments, normalize_scores
-from sv.io.trials import Trials, read_scores, write_scores
+from sv.io.trial_lists import read_scores
+from sv.io.trials import Trials, write_scores
 
 
 def _moments(path: str, cohort: Trials, keys: list[str], index: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:

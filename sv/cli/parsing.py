@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -43,6 +43,9 @@ class Range(click.FloatRange):
 
     name = "float"
 
+    def _describe_range(self) -> str:
+        return "" if self.min is None and self.max is None else super()._describe_range()
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         number = super().convert(value, param, ctx)
         return number if math.isfinite(number) else self.fail(f"{value!r} is not a finite number", param, ctx)
@@ -78,6 +81,7 @@ class KaldiCommand(click.Command):
                 configured += self._read_config(word.partition("=")[2], options)
             else:
                 given.append(word)
+        ctx.meta["typed"] = {word.partition("=")[0] for word in given}
         return super().parse_args(ctx, configured + given)
 
     @staticmethod
@@ -144,3 +148,11 @@ def command_name(function: Callable[..., Any]) -> str:
 
 def example_text(*examples: str) -> str:
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in examples)
+
+
+def refuse_options(names: Iterable[str], reason: str) -> None:
+    """An option that would have no effect is refused, not ignored."""
+    context = click.get_current_context()
+    for name in names:
+        if context.get_parameter_source(name) != click.core.ParameterSource.DEFAULT:
+            raise SvError(f"--{name.replace('_', '-')} has no effect {reason}")

@@ -2,8 +2,9 @@ import click
 import numpy as np
 
 from sv.cli.stage import Run, stage
+from sv.errors import SvError
 from sv.evaluation.roc import Roc
-from sv.io.trials import load_scores, read_trials
+from sv.io.trial_lists import load_scores, read_trials
 
 
 @stage("pick-best dev/trials dev/alpha=1,beta=0.1/* dev/alpha=2,beta=0.1/* best.conf")
@@ -15,6 +16,8 @@ def command(run: Run, trial_file: str, sources: tuple[str, ...], target: str) ->
 
     The folder that holds each score file is named for its setting, as name=value,name=value.
     """
+    if target != "-" and not target.endswith(".conf"):
+        raise SvError(f"{target}: the last argument is the output, and must end in .conf")
     trials, eers = read_trials(trial_file), dict[str, list[float]]()
     for source in sources:
         scores, labels = load_scores(source, trials)[0], trials.labels()

@@ -12,9 +12,9 @@ from sv.cli.parsing import switch
 from sv.cli.stage import Run, stage
 from sv.errors import SvError, blame
 from sv.io.inputs import open_input
-from sv.jobs.driver import SCRATCH, Driver, lock_work_folder
+from sv.jobs.driver import Driver, lock_work_folder
 from sv.jobs.local import run_until_signal
-from sv.jobs.plan import Plan, parse_steps
+from sv.jobs.plan import SCRATCH, Plan, parse_steps
 
 
 def _runner(cmd: str) -> list[str]:

@@ -1,8 +1,8 @@
 import click
 import numpy as np
 
-from sv.cli.parsing import options_of, switch
-from sv.cli.signals import feat_config_option, read_feat_config
+from sv.cli.front_end import feat_config_option, read_feat_config
+from sv.cli.parsing import options_of, refuse_options, switch
 from sv.cli.speakers import each_model, score_trials
 from sv.cli.stage import Run, stage
 from sv.compensation import vts
@@ -13,7 +13,8 @@ from sv.gmm.model import DiagGmm, ModelStack
 from sv.gmm.score import Scorer
 from sv.io.objects import Value, as_matrix, expect, load
 from sv.io.tables import Lookup, read_entries
-from sv.io.trials import read_trials, write_scores
+from sv.io.trial_lists import read_trials
+from sv.io.trials import write_scores
 from sv.noise.subtract import Subtraction
 
 top_option = click.option(
@@ -46,13 +47,15 @@ def command(
     """The mean log-likelihood ratio per frame of each trial, in the trials' order."""
     if not (compensate != "none") == bool(noise) == bool(feat_config):
         raise SvError("--compensate, --feat-config and --noise go together")
+    if compensate != "ame":
+        refuse_options(vars(subtraction), "without --compensate=ame")
     if adapted and compensate == "vts":
         raise SvError("--compensate=vts needs models that differ from the UBM in their means only")
     ubm, trials, stream = load(ubm_file, DiagGmm), read_trials(trial_file), run.outputs.open(target)
     stack = ModelStack(ubm, len(trials.models), adapted=adapted)
     each_model(run, model_table, trials, trial_file, lambda number, value: stack.put(number, expect(value, DiagGmm)))
     if noise:
-        config = read_feat_config(feat_config)[0]
+        config = read_feat_config(feat_config).config
         with blame(feat_config):
             cepstral_maps(config)
             check_model(config, ubm.dim)

@@ -7,7 +7,8 @@ from sv.cli.stage import Run, stage
 from sv.io.objects import Value, expect
 from sv.io.robust import read_system
 from sv.io.sources import read_source
-from sv.io.trials import read_trials, write_scores
+from sv.io.trial_lists import read_trials
+from sv.io.trials import write_scores
 
 
 @stage("score-robust noise.system ark:speakers.ark data/test trials scores")

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-import click
 import numpy as np
 
 from sv import limits
-from sv.cli.parsing import Decorator, switch
+from sv.cli.parsing import switch
 from sv.cli.stage import Run
 from sv.errors import SvError, blame
-from sv.frontend.config import FrontendConfig
 from sv.io.audio import Audio, encode_file, to_pcm16
 from sv.io.objects import Value, expect, load
 from sv.io.sources import is_single_file
@@ -36,31 +34,13 @@ class AudioInput:
     def mono(self, value: Value) -> Audio:
         return expect(value, Audio).mono(self.channel)
 
-    def samples(self, value: Value, rate: float) -> np.ndarray:
+    def samples(self, value: Value, rate: float, remedy: str = "") -> np.ndarray:
         audio = self.mono(value)
         direction, allowed = ("down", self.allow_downsample) if audio.rate > rate else ("up", self.allow_upsample)
         if audio.rate != rate and not allowed:
-            raise SvError(
-                f"the sample rate is {audio.rate} Hz, but the front end expects {rate:g} Hz; "
-                f"change its --sample-frequency, or give it --allow-{direction}sample"
-            )
+            remedy = remedy or f"change the front end's --sample-frequency, or give it --allow-{direction}sample"
+            raise SvError(f"the sample rate is {audio.rate} Hz, but {rate:g} Hz is needed; {remedy}")
         return audio.resampled(round(rate)).samples
-
-
-def read_feat_config(path: str | None) -> tuple[FrontendConfig, AudioInput, str]:
-    """The front end, audio options and --vad of a config file for extract-feats."""
-    from sv.cli.extract_feats import command
-
-    values = command.make_context("extract-feats", [f"--config={path}"] * bool(path) + ["-", "-"]).params
-    with blame(path):
-        config = FrontendConfig(**{name: values[name] for name in FrontendConfig.__dataclass_fields__})
-        return config, AudioInput(**{name: values[name] for name in AudioInput.__dataclass_fields__}), values["vad"]
-
-
-def feat_config_option(required: bool = False) -> Decorator:
-    return click.option(
-        "--feat-config", metavar="FILE", required=required, help="The config file given to extract-feats."
-    )
 
 
 class SideRecording:
@@ -106,6 +86,8 @@ class AudioWriter:
         if self.table:
             return self.table.write(key, encoded[0])
         if self._written:
-            raise SvError(f"{self._target}: a plain file holds one utterance; write ark:{self._target} for several")
+            raise SvError(
+                f"{self._target}: a plain file holds one utterance; write several to ark:FILE, or with export-audio"
+            )
         self._run.outputs.write(self._target, encoded[0])
         self._written = True

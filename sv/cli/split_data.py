@@ -5,8 +5,11 @@ import click
 from sv import limits
 from sv.cli.stage import Run, stage
 from sv.corpora.splits import durations, split
+from sv.errors import SvError
 from sv.io.datadir import read_data
 from sv.io.lists import format_rows, read_map
+
+_TABLES = ("feats.scp", "vad.scp")
 
 
 @stage("split-data --nj=8 data/all data/all/split8")
@@ -20,15 +23,21 @@ def command(run: Run, source: str, target: str, nj: int, by: str) -> None:
     A feats.scp and a vad.scp are split with it.
     """
     data = read_data(source)
+    if os.path.exists(f"{target}/{nj + 1}"):
+        raise SvError(f"{target}: holds a split into more than {nj} shards; remove it, or give another folder")
     tables = {
-        name: read_map(f"{source}/{name}", "key location*")
-        for name in ("feats.scp", "vad.scp")
-        if os.path.exists(f"{source}/{name}")
+        name: read_map(f"{source}/{name}", "key location*") for name in _TABLES if os.path.exists(f"{source}/{name}")
     }
+    for name, rows in tables.items():
+        if odd := rows.keys() ^ data.utt2spk.keys():
+            raise SvError(f"{source}/{name}, key {min(odd)}: is in only one of {name} and the utterances")
     for number, shard in enumerate(split(data, nj, durations(data), by_speaker=by == "speaker"), 1):
         shard.write(run.outputs, f"{target}/{number}")
-        for name, rows in tables.items():
-            run.outputs.write(
-                f"{target}/{number}/{name}", format_rows({key: rows[key] for key in shard.utt2spk if key in rows})
-            )
+        for name in _TABLES:
+            if name in tables:
+                run.outputs.write(
+                    f"{target}/{number}/{name}", format_rows({key: tables[name][key] for key in shard.utt2spk})
+                )
+            else:
+                run.outputs.remove(f"{target}/{number}/{name}")
     run.counts.update(utterances=len(data.utt2spk), shards=nj)

@@ -3,7 +3,7 @@ import click
 from sv.cli.stage import Run, seed_option, stage
 from sv.errors import SvError
 from sv.io.datadir import read_data
-from sv.io.trials import read_trials
+from sv.io.trial_lists import read_trials
 from sv.report.results import evaluate, format_results, readable_table
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from sv.errors import SvError
-from sv.io.datadir import DataDir
+from sv.io.datadir import DataDir, Segment
 from sv.io.lists import read_rows
 from sv.native.random import derive_seed
 
@@ -12,7 +12,7 @@ Trial = tuple[str, str, bool]
 
 _ENROL, _TESTS, _TIMIT_IMPOSTORS = 6, 6, 20
 _APASCI_SPEAKERS, _APASCI_TRAINING, _APASCI_ENROL = 164, 80, 10
-_ROOM_SECONDS = 60.0
+_ROOM_SECONDS, _ROOM_TALKERS = 60.0, 6
 _ROLES = {"train": "train", "ubm": "train", "enrol": "enrol", "enroll": "enrol", "test": "test"}
 
 
@@ -71,7 +71,7 @@ def _enrol_and_test(speakers: list[str], utterances: dict[str, list[str]]) -> tu
 
 
 def noise_protocol(
-    data: DataDir, seed: int, timit_targets: set[str] | None = None, *, open_set: bool = False
+    data: DataDir, seed: int, timit_targets: set[str] | None = None, *, open_set: bool = False, dev: bool = False
 ) -> Protocol:
     """In an open set, as always in TIMIT, the impostors are people whom no training has heard."""
     protocol, utterances, background = Protocol("TIMIT" if timit_targets else "other"), _utterances(data, seed), []
@@ -94,8 +94,8 @@ def noise_protocol(
         protocol.add_group(gender, enrol, trials)
         background += spare
     protocol.sets["background"] = [key for speaker in background for key in utterances[speaker]]
-    enrol, test = _enrol_and_test(background, utterances)
-    if len({is_target for *_, is_target in all_pairs(background, test, data, data.spk2gender)}) == 2:
+    if dev:
+        enrol, test = _enrol_and_test(background, utterances)
         protocol.add_group("dev", enrol, all_pairs(background, test, data, data.spk2gender))
     return protocol
 
@@ -139,11 +139,18 @@ def reverb_protocol(data: DataDir, seed: int, manifest: str | None = None) -> Pr
     return protocol
 
 
-def room_sample(training: list[str], seconds: dict[str, float], seed: int) -> list[str]:
+def room_sample(training: DataDir, seconds: dict[str, float], seed: int) -> DataDir:
     """Up to a minute of the training speech, and at most a quarter of it, to be heard in the room."""
-    chosen, left = [], min(_ROOM_SECONDS, sum(seconds[key] for key in training) / 4)
-    for key in shuffled(training, seed, "room"):
+    keys = shuffled(training.utt2spk, seed, "room")
+    chosen, left = [], min(_ROOM_SECONDS, sum(seconds[key] for key in keys) / 4)
+    for key in keys:
         if seconds[key] <= left:
             chosen.append(key)
             left -= seconds[key]
-    return chosen
+    if chosen:
+        return training.subset(chosen)
+    # No whole recording fits, so a few give their beginnings.
+    sample = training.subset(keys[: min(max(len(keys) // 4, 1), _ROOM_TALKERS)])
+    parts = {key: sample.segments.get(key, Segment(key, 0, -1)) for key in sample.utt2spk}
+    sample.segments = {key: part._replace(end=part.start + left / len(parts)) for key, part in parts.items()}
+    return sample

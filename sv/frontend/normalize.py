@@ -4,6 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from sv.errors import SvError
+from sv.frontend.config import NORMALIZATIONS
 from sv.native.loader import Kernels, round_up
 
 _kernels = Kernels("sv.frontend.kernels")
@@ -57,7 +59,9 @@ def warp(features: np.ndarray, window: int) -> np.ndarray:
 
 
 def normalize(features: np.ndarray, method: str, window: int = 300) -> np.ndarray:
-    """Apply one of sv.frontend.config.NORMALIZATIONS."""
+    """Apply one of NORMALIZATIONS."""
+    if method not in NORMALIZATIONS:
+        raise SvError(f"the normalisation is {method!r}, but must be one of {', '.join(NORMALIZATIONS)}")
     if method == "none":
         return features
     if method == "warp":

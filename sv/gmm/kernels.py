@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from sv.native.compiler import Doubles, Floats, Ints, inline, kernel
 from sv.native.functions import exp, log
 from sv.native.matmul import multiply
@@ -68,7 +70,7 @@ def accumulate(
                 mass += share
             total = lane_sum(mass)
             # Scaling the short row normalises the long one.
-            scale = total / (total * total)
+            scale = np.float32(1) / total
             for k in range(t * terms, t * terms + wanted):
                 expanded[k] *= scale
             likelihood += peak
@@ -133,8 +135,8 @@ def pack_differences(
                 at, constant = (block * gaussians + 16 * g) * used + m - block, offsets[m * gaussians + g]
                 for d in range(dim):
                     own, shared = precisions[m * precision_step + g * dim + d], ubm_precisions[g * dim + d]
-                    mean = means[(m * gaussians + g) * dim + d] - (centre[d] + 0.0)
-                    base = ubm_means[g * dim + d] - (centre[d] + 0.0)
+                    mean = means[(m * gaussians + g) * dim + d] - np.float64(centre[d])
+                    base = ubm_means[g * dim + d] - np.float64(centre[d])
                     constant -= 0.5 * (mean * mean * own - base * base * shared)
                     bank[at + 16 * (1 + d)] = mean * own - base * shared
                     if used > dim + 1:

@@ -100,8 +100,11 @@ def _numbers(words: list[bytes], dtype: type) -> np.ndarray:
     try:
         with np.errstate(over="ignore"):
             return np.array(words, dtype)
-    except (ValueError, OverflowError) as error:
-        raise SvError(f"expected numbers or a Kaldi object: {str(error)[:80]}") from None
+    except (ValueError, OverflowError):
+        found = show(b" ".join(words[:4]))
+        raise SvError(
+            f"expected numbers or one Kaldi object, found {found}; a table needs ark: or scp: before its name"
+        ) from None
 
 
 def _read_text(stream: BufferedReader, dtype: type) -> np.ndarray:

@@ -18,6 +18,7 @@ from sv.native.level import round_to_shorts
 FULL_SCALE = 32768.0
 MAGICS = (
     *wav.MAGICS,
+    b"riff",
     b"fLaC",
     b"OggS",
     b"NIST_1A",
@@ -109,7 +110,8 @@ def _decode(source: int | BytesIO, head: bytes) -> Audio:
     try:
         file = _forward_only_file()(source)
     except soundfile.LibsndfileError as error:
-        hint = "" if head.startswith(MAGICS) else "; a Kaldi table needs ark: or scp: before its name"
+        is_table = re.match(rb"[^\0-\x20]+[ \t]+[^ \t]", head) and not head.startswith(MAGICS)
+        hint = "; a Kaldi table needs ark: or scp: before its name" if is_table else ""
         raise SvError(f"not readable as audio ({error.error_string.rstrip('.')}){hint}") from None
     with file:
         dtype = np.dtype(np.int16 if file.subtype in _EXACT_IN_16_BITS else np.float32)
@@ -187,6 +189,8 @@ def encode_wav(audio: Audio) -> bytes:
 
 def encode_file(audio: Audio, name: str) -> bytes:
     """FLAC where the name asks for it, otherwise WAV."""
+    if name.lower().endswith((".mp3", ".ogg", ".opus", ".m4a", ".sph", ".aiff", ".ark", ".scp")):
+        raise SvError(f"{name}: a plain output is WAV or FLAC, and a table needs ark: before its name")
     if not name.lower().endswith(".flac"):
         return encode_wav(audio)
     if audio.samples.dtype != np.int16:

@@ -11,6 +11,8 @@ from sv.io.inputs import open_input
 from sv.io.lists import column_role, decode, find_separator, is_blank, read_chunks
 from sv.native.loader import Kernels
 
+NumberFinder = Callable[[list[list[str]]], int | None]
+
 _kernels = Kernels("sv.io.kernels")
 _POWERS = np.array([float(10**power) for power in range(309)])
 _SAMPLE_BYTES, _TITLE_LINES = 1 << 14, 8
@@ -20,6 +22,7 @@ _SAMPLE_BYTES, _TITLE_LINES = 1 << 14, 8
 class Columns:
     words: list[str]
     fields: list[np.ndarray]
+    roles: list[str]  # from the header, if there is one
 
 
 def _split(lines: list[str]) -> tuple[list[list[str]], str]:
@@ -39,69 +42,68 @@ def _find_header(lines: list[str]) -> tuple[list[str], int]:
     return [], 0
 
 
-def read_columns(
-    name: str, layout: str, wanted: tuple[str, ...], find_numeric: Callable[[list[list[str]]], int | None]
-) -> Columns:
-    """With a header, the columns whose roles are `wanted`, in that order; otherwise all.
+@dataclass
+class _Layout:
+    roles: list[str]
+    width: int
+    numeric: int  # -1 for none
+    separators: str
+    example: str
+    header_bytes: int
 
-    Without one, `find_numeric` sees the first rows, and gives the column of numbers, -1 for none, or None to refuse.
-    """
+
+def _sniff(chunk: bytes, expected: str, find_numeric: NumberFinder | None) -> _Layout:
+    head = decode(chunk[: chunk.index(b"\n", min(_SAMPLE_BYTES, len(chunk) - 1))]).split("\n")
+    roles, skipped = _find_header(head)
+    rows, marks = _split(head[skipped:])
+    if not rows:
+        raise SvError("the list is empty")
+    width, example = len(roles or rows[0]), head[skipped - 1] if roles else " ".join(rows[0])
+    numeric: int | None = -1
+    if find_numeric and roles:
+        numeric = roles.index("score") if "score" in roles else None
+    elif find_numeric:
+        numeric = find_numeric([row for row in rows if len(row) == width])
+    repeated = any(roles.count(role) > 1 for role in roles if role not in ("", "other"))
+    if numeric is None or width < 2 or repeated:
+        raise SvError(f"expected `{expected}`, but the first row is {example[:60]!r}")
+    return _Layout(
+        roles, width, numeric, marks, example[:60], len("\n".join(head[:skipped]).encode(errors="surrogateescape"))
+    )
+
+
+def _parse(chunk: bytes, layout: _Layout, index: dict[bytes, int], lines_before: int) -> tuple[list[np.ndarray], int]:
+    """The chunk's columns and its count of lines. New words are added to `index`."""
+    text, width = np.frombuffer(chunk, np.uint8), layout.width
+    lines = int(np.count_nonzero(text == ord("\n")))
+    classes = np.zeros(256, np.uint8)
+    classes[list(f" \t\v\f{layout.separators}".encode())], classes[ord("\n")] = 1, 2
+    capacity = min(lines, len(chunk) // (2 * width)) + 1
+    table, spans = np.zeros(2 << (capacity * width).bit_length(), np.int32), np.empty((capacity * width, 2), np.int32)
+    words, numbers, counts = np.empty((width, capacity), np.int32), np.empty(capacity), np.zeros(2, np.int64)
+    bad = _kernels.split_columns(
+        *(text, len(text), classes, width, layout.numeric, _POWERS),
+        *(table, len(table) - 1, spans, words, numbers, capacity, counts),
+    )
+    if bad >= 0:
+        line, number = decode(chunk[bad : chunk.index(b"\n", bad)]), lines_before + chunk.count(b"\n", 0, bad) + 1
+        finite = f", field {layout.numeric + 1} a finite number" if layout.numeric >= 0 else ""
+        raise SvError(f"line {number} is {line[:80]!r}; expected {width} fields as in {layout.example!r}{finite}")
+    rows, new = counts[0], spans[: counts[1]].tolist()
+    renumber = np.array([index.setdefault(chunk[start : start + size], len(index)) for start, size in new], np.int32)
+    return [numbers[:rows] if n == layout.numeric else renumber.take(words[n, :rows]) for n in range(width)], lines
+
+
+def read_columns(name: str, expected: str, find_numeric: NumberFinder | None) -> Columns:
+    """`find_numeric` is given for lists of scores. Without a header, it picks their column from the first rows."""
     with blame(name), open_input(name) as stream:
         chunks = read_chunks(stream)
         first = next(chunks, b"\n")
-        head = decode(first[: first.index(b"\n", min(_SAMPLE_BYTES, len(first) - 1))]).split("\n")
-        roles, skipped = _find_header(head)
-        sample, marks = _split(head[skipped:])
-        header = len("\n".join(head[:skipped]).encode(errors="surrogateescape"))
-        if not sample:
-            raise SvError("the list is empty")
-        width = len(roles or sample[0])
-        kept = [roles.index(role) for role in wanted if role in roles] if roles else list(range(width))
-        if roles and "score" in wanted:
-            numeric = roles.index("score") if "score" in roles else None
-        else:
-            numeric = -1 if roles else find_numeric([row for row in sample if len(row) == width])
-        if numeric is None or len(kept) < 2:
-            raise SvError(f"expected `{layout}`, but the first row is {' '.join(sample[0])[:60]!r}")
-        example = head[skipped - 1] if roles else " ".join(sample[0])
-        classes = np.zeros(256, np.uint8)
-        classes[list(f" \t\v\f{marks}".encode())], classes[ord("\n")] = 1, 2
+        layout = _sniff(first, expected, find_numeric)
         index: dict[bytes, int] = {}
-        parts: list[list[np.ndarray]] = [[] for _ in kept]
-        lines = first.count(b"\n", 0, header)
-        for chunk in chain([first[header:]], chunks):
-            text = np.frombuffer(chunk, np.uint8)
-            length = int(np.count_nonzero(text == ord("\n")))
-            capacity = min(length, len(chunk) // (2 * width)) + 1
-            table, spans = (
-                np.zeros(2 << (capacity * width).bit_length(), np.int32),
-                np.empty((capacity * width, 2), np.int32),
-            )
-            words, numbers, counts = np.empty((width, capacity), np.int32), np.empty(capacity), np.zeros(2, np.int64)
-            bad = _kernels.split_columns(
-                text,
-                len(text),
-                classes,
-                width,
-                numeric,
-                _POWERS,
-                table,
-                len(table) - 1,
-                spans,
-                words,
-                numbers,
-                capacity,
-                counts,
-            )
-            if bad >= 0:
-                line, number = decode(chunk[bad : chunk.index(b"\n", bad)]), lines + chunk.count(b"\n", 0, bad) + 1
-                finite = f", field {numeric + 1} a finite number" if numeric >= 0 else ""
-                raise SvError(f"line {number} is {line[:80]!r}; expected {width} fields as in {example[:60]!r}{finite}")
-            lines += length
-            found = [
-                index.setdefault(chunk[start : start + size], len(index)) for start, size in spans[: counts[1]].tolist()
-            ]
-            renumber = np.array(found, np.int32)
-            for column, part in zip(kept, parts):
-                part.append(numbers[: counts[0]] if column == numeric else renumber.take(words[column, : counts[0]]))
-    return Columns([decode(word) for word in index], [np.concatenate(part) for part in parts])
+        parts, lines = [], first.count(b"\n", 0, layout.header_bytes)
+        for chunk in chain([first[layout.header_bytes :]], chunks):
+            part, count = _parse(chunk, layout, index, lines)
+            parts.append(part)
+            lines += count
+    return Columns([decode(word) for word in index], [np.concatenate(column) for column in zip(*parts)], layout.roles)

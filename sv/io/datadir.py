@@ -1,17 +1,20 @@
 """Kaldi data directories."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
 from typing import NamedTuple
+
+import numpy as np
 
 from sv.errors import SvError, blame
 from sv.io import folders
 from sv.io.audio import Audio
 from sv.io.lists import format_rows, read_map, read_rows, read_spk2utt
-from sv.io.objects import load
 from sv.io.outputs import Outputs
+from sv.io.spool import RecordingShelf
 from sv.io.tables import Entry, script_entries
 
 _GENDERS = {"f": "f", "female": "f", "m": "m", "male": "m"}
@@ -36,7 +39,7 @@ class Segment(NamedTuple):
         )
         if first >= min(last, len(audio.samples)):
             raise SvError("the segment holds no samples")
-        part = Audio(audio.samples[first:last].copy(), audio.rate)
+        part = Audio(np.array(audio.samples[first:last]), audio.rate)
         return part if self.channel < 0 else part.mono(self.channel, "the segment's channel")
 
 
@@ -67,23 +70,30 @@ class DataDir:
         if not self.segments:
             yield from script_entries(self.name, ([*row] for row in self.recordings.items()))
             return
-        recording = lru_cache(2)(partial(load, kind=Audio))
-        for key, segment in self.segments.items():
-            with blame(self.name, key):
-                audio = segment.cut(recording(self.recordings[segment.recording]))
-            yield Entry(self.name, key, audio)
+        left = Counter(segment.recording for segment in self.segments.values())
+        with closing(RecordingShelf()) as shelf:
+            for key, segment in self.segments.items():
+                left[segment.recording] -= 1
+                with blame(self.name, key):
+                    whole = shelf.get(self.recordings[segment.recording], again=left[segment.recording] > 0)
+                    audio = segment.cut(whole)
+                yield Entry(self.name, key, audio)
 
-    def write(self, outputs: Outputs, folder: str) -> None:
-        outputs.folder(folder)
+    def files(self) -> dict[str, str]:
+        """The text of each file; empty for one that it does not have."""
         segments = {
             key: " ".join(map(str, segment if segment.channel >= 0 else segment[:3]))
             for key, segment in self.segments.items()
         }
         spk2utt = {speaker: " ".join(keys) for speaker, keys in self.spk2utt.items()}
         tables = {"utt2spk": self.utt2spk, "spk2utt": spk2utt, "segments": segments, "spk2gender": self.spk2gender}
-        for name, rows in (tables | {"wav.scp": self.recordings}).items():
-            if rows:
-                outputs.write(f"{folder}/{name}", format_rows(rows))
+        return {name: format_rows(rows) for name, rows in (tables | {"wav.scp": self.recordings}).items()}
+
+    def write(self, outputs: Outputs, folder: str) -> None:
+        outputs.folder(folder)
+        for name, text in self.files().items():
+            if text:
+                outputs.write(f"{folder}/{name}", text)
             else:
                 outputs.remove(f"{folder}/{name}")
 

@@ -9,7 +9,26 @@ from sv.errors import SvError
 from sv.io.audio import MAGICS
 
 # Some of these cannot be decoded, but an error is better than passing them over.
-_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".sph", ".nist", ".aif", ".aiff", ".au", ".m4a", ".aac", ".wma"}
+_SUFFIXES = {
+    ".wav",
+    ".flac",
+    ".ogg",
+    ".opus",
+    ".mp3",
+    ".sph",
+    ".nist",
+    ".aif",
+    ".aiff",
+    ".au",
+    ".m4a",
+    ".aac",
+    ".wma",
+    ".w64",
+    ".caf",
+    ".webm",
+    ".mp4",
+    ".amr",
+}
 
 
 def _is_audio(path: str) -> bool:

@@ -1,6 +1,7 @@
 """Kaldi's extended input names: a path, `-`, `command |` or `path:offset`."""
 
 import fcntl
+import glob
 import os
 import re
 import shlex
@@ -53,7 +54,12 @@ def files_named(name: str, base: str = "") -> list[str]:
     with suppress(ValueError):
         words = shlex.shlex(name, posix=True, punctuation_chars=True)
         words.whitespace_split = True
-        return [path for word in words if os.path.isfile(path := os.path.join(base, _SPECIFIER.sub("", word)))]
+        literal = [_SPECIFIER.sub("", word) for word in words]
+        patterns = [os.path.join(glob.escape(base), os.path.expanduser(os.path.expandvars(word))) for word in literal]
+        paths = [os.path.join(base, word) for word in literal] + [
+            path for each in patterns for path in sorted(glob.glob(each))
+        ]
+        return list(filter(os.path.isfile, dict.fromkeys(paths)))
     return []
 
 

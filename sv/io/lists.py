@@ -13,7 +13,7 @@ _COLUMN_NAMES = {
     "speaker": "spk|speaker|model|enroll?(ment)?",
     "utterance": "utt(erance)?s?|test|seg(ment)?",
     "side": "side|channel",
-    "label": "label|target_?type|type",
+    "label": "label|target(_?type)?|type",
     "score": "score|llr",
     "gender": "gender|sex",
     "start": "start|begin",

@@ -14,6 +14,7 @@ from sv.io.arrays import encode_array, read_array, skip_space
 from sv.io.audio import Audio
 from sv.io.inputs import open_input, split_offset
 from sv.io.models import encode_gmm, encode_stats, read_model
+from sv.io.specifiers import is_specifier
 
 Value = np.ndarray | Audio | DiagGmm | Stats
 Kind = TypeVar("Kind", np.ndarray, Audio, DiagGmm, Stats)
@@ -69,6 +70,8 @@ def read_file(name: str) -> Value:
 
 def load(name: str, kind: type[Kind]) -> Kind:
     """Read a file that must hold an Audio, DiagGmm, Stats or np.ndarray."""
+    if is_specifier(name):
+        raise SvError(f"{name}: is a table, but one file that holds {_NAMES[kind]} is needed here")
     if kind is Audio or split_range(name)[1]:
         value = read_file(name)
     else:

@@ -52,6 +52,7 @@ class Outputs:
 
     def __enter__(self) -> "Outputs":
         self._outputs: list[_Output] = []
+        self._targets: set[str] = set()
         self._folders: list[str] = []
         self._removals: list[str] = []
         self._inputs: set[tuple[int, int]] = set()
@@ -80,12 +81,15 @@ class Outputs:
                 reader, descriptor = os.pipe()
                 child = inputs.start_command(name[1:], stdin=reader)
                 os.close(reader)
+            elif name.endswith("/"):
+                raise SvError(f"{name}: names a folder, but this output is a file; export-audio fills a folder")
             elif _is_special(name):
                 descriptor = os.open(name, os.O_WRONLY | os.O_APPEND)
             else:
                 target = os.path.realpath(name)
-                if any(target == other.target for other in self._outputs):
+                if target in self._targets:
                     raise SvError(f"{name}: is named as two outputs")
+                self._targets.add(target)
                 folder, base = os.path.split(target)
                 temporary = f"{folder}/.{base[:100]}.{os.urandom(4).hex()}.sv-tmp"
                 descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)

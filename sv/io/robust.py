@@ -1,5 +1,6 @@
 """A robust system's file: a Kaldi archive of named arrays, whose first entry gives the format's version."""
 
+import os
 from dataclasses import astuple
 
 import numpy as np
@@ -74,3 +75,10 @@ def read_system(name: str) -> RobustSystem:
             return RobustSystem(design, conditions, streams)
         except (KeyError, ValueError, TypeError) as error:
             raise SvError(f"the system is cut short or damaged ({error})") from None
+
+
+def is_system(name: str) -> bool:
+    if not os.path.isfile(name):
+        return False
+    with open(name, "rb") as file:
+        return file.read(len(_MARK)) == _MARK.encode()

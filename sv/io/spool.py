@@ -1,4 +1,4 @@
-"""Frames kept on disk, for training passes whose memory does not grow with the corpus."""
+"""Arrays kept in nameless temporary files, so that memory does not grow with the corpus."""
 
 import os
 import tempfile
@@ -6,6 +6,8 @@ import tempfile
 import numpy as np
 
 from sv.errors import SvError
+from sv.io.audio import Audio
+from sv.io.objects import load
 
 
 class FrameSpool:
@@ -33,3 +35,33 @@ class FrameSpool:
         self._file.flush()
         os.preadv(self._file.fileno(), [frames.data], 4 * self._dim * start)
         return frames
+
+
+class RecordingShelf:
+    """Decodes each recording once, in whatever order its segments come. One is held in memory."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._shelved: dict[str, tuple[int, np.dtype, tuple[int, ...], int]] = {}
+        self._held: dict[str, Audio] = {}
+
+    def get(self, location: str, *, again: bool) -> Audio:
+        """`again` says that it will be asked for later too."""
+        if location in self._shelved:
+            offset, dtype, shape, rate = self._shelved[location]
+            return Audio(np.memmap(self._file, dtype, "r", offset, shape), rate)
+        if location not in self._held:
+            for other, audio in self._held.items():
+                self._shelved[other] = (
+                    self._file.seek(0, os.SEEK_END),
+                    audio.samples.dtype,
+                    audio.samples.shape,
+                    audio.rate,
+                )
+                self._file.write(audio.samples.data)
+                self._file.flush()
+            self._held = {location: load(location, Audio)}
+        return self._held[location] if again else self._held.pop(location)
+
+    def close(self) -> None:
+        self._file.close()

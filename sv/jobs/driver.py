@@ -5,8 +5,8 @@ import fcntl
 import glob
 import os
 import shlex
-import shutil
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,9 @@ from sv.errors import SvError
 from sv.jobs import local, slurm
 from sv.jobs.array import JobArray, failure, log_tail
 from sv.jobs.journal import Journal, toolkit_version
-from sv.jobs.plan import Plan, Step, Task
+from sv.jobs.plan import SCRATCH, Plan, Step, Task
 
 STATE = Path(".sv")
-SCRATCH = "tmp"  # outputs in here may be deleted; they are remade only when another step needs them
 _QUEUED_STEPS = 32
 
 
@@ -37,12 +36,16 @@ def lock_work_folder(plan: Plan, say: Callable[[str], None]) -> int:
     return lock
 
 
-def _remove(path: str) -> None:
-    if os.path.isdir(path) and not os.path.islink(path):
-        shutil.rmtree(path)
-    folder, name = os.path.split(path)
-    for leftover in [path, *glob.glob(os.path.join(glob.escape(folder), f".{glob.escape(name)}.*.sv-tmp"))]:
-        Path(leftover).unlink(missing_ok=True)
+def _files(outputs: list[str]) -> dict[str, tuple[int, int]]:
+    """The files that these outputs are or hold, each with something that changes when it is written."""
+    paths = (path for output in map(Path, outputs) for path in (output, *output.rglob("*")) if path.is_file())
+    return {str(path): (path.stat().st_ino, path.stat().st_ctime_ns) for path in paths}
+
+
+def _consecutive(tasks: list[Task]) -> Iterator[list[Task]]:
+    """Runs of consecutive numbers, since an array is a range."""
+    for _, run in groupby(enumerate(tasks), lambda pair: pair[1].number - pair[0]):
+        yield [task for _, task in run]
 
 
 class Driver:
@@ -51,7 +54,8 @@ class Driver:
     def __init__(
         self, plan: Plan, goals: list[str], base: str, runner: list[str], lock: int | None, say: Callable[[str], None]
     ) -> None:
-        self._plan, self._goals, self._runner, self._lock, self._say = plan, goals, runner, lock, say
+        self._plan, self._runner, self._lock, self._say = plan, runner, lock, say
+        self._goals = list(dict.fromkeys(filter(None, map(plan.producer, goals))))
         self._journal, self._version = Journal(STATE / "journal", base), toolkit_version()
         self._started: dict[tuple[str, Step], asyncio.Future[None]] = {}
         self._cleaned: dict[str, str] = {}
@@ -60,11 +64,10 @@ class Driver:
 
     async def run(self, most_running: int | None) -> None:
         self._slots = asyncio.Semaphore(most_running or (_QUEUED_STEPS if self._runner else local.count_cores()))
-        goals = [step for goal in self._goals if (step := self._plan.producer(goal))]
         if self._lock is not None:
             self._journal.compact()
         try:
-            await asyncio.gather(*(self._once(self._update, step) for step in goals))
+            await asyncio.gather(*(self._once(self._update, step) for step in self._goals))
         finally:
             for future in self._started.values():
                 future.cancel()
@@ -96,7 +99,7 @@ class Driver:
             if not self._pending.isdisjoint(map(str, [path, *Path(path).parents])):
                 return f"{path} may change"
         for path, recorded in stamp["outputs"].items():
-            digest = self._journal.tree_digest(path)
+            digest = self._journal.digest(path)
             if digest is None and path.startswith(f"{SCRATCH}/"):
                 self._cleaned[path] = recorded
             elif digest != recorded:
@@ -108,6 +111,10 @@ class Driver:
         reasons = await asyncio.to_thread(lambda: {task: why for task in step.tasks if (why := self._reason(task))})
         self.skipped += len(step.tasks) - len(reasons)
         if reasons:
+            # Results that this step leads to must not outlive a run that fails.
+            for goal in self._goals if self._lock is not None else ():
+                for task in goal.tasks if step in goal.ancestry else ():
+                    self._discard(task)
             await self._execute(step, reasons)
             if self._lock is None:
                 self._pending.update(path for task in reasons for path in task.outputs)
@@ -120,10 +127,6 @@ class Driver:
     async def _execute(self, step: Step, reasons: dict[Task, str]) -> None:
         sources = {self._plan.producer(path) for task in reasons for path in task.inputs if path in self._cleaned}
         await asyncio.gather(*(self._once(self._restore, source) for source in sources if source))
-        if self._lock is not None and not self.ran:
-            # Results of other settings must not outlive a run that fails.
-            for goal in self._goals:
-                _remove(goal)
         self.ran += len(reasons)
         if self._lock is None:
             for task, reason in reasons.items():
@@ -132,24 +135,38 @@ class Driver:
         inputs = await asyncio.to_thread(lambda: {task: self._inputs(task) for task in reasons})
         for task in reasons:
             self._prepare(step, task)
-        for _, run in groupby(enumerate(reasons), lambda pair: pair[1].number - pair[0]):
-            tasks = [task for _, task in run]
+        for tasks in _consecutive(list(reasons)):
+            before = _files([path for task in tasks for path in task.outputs])
             try:
                 await self._submit(step, range(tasks[0].number, tasks[-1].number + 1))
             except BaseException:
-                for path in (path for task in tasks for path in task.outputs):
-                    _remove(path)
+                for task in tasks:
+                    self._discard(task)
                 raise
             for task in tasks:
-                await asyncio.to_thread(self._record, step, task, inputs[task])
+                await asyncio.to_thread(self._record, step, task, inputs[task], before)
         self._say(
             f"made {next(iter(reasons)).outputs[0]}" + (f" and {len(reasons) - 1} more" if len(reasons) > 1 else "")
         )
 
+    def _discard(self, task: Task) -> None:
+        """Delete what the task wrote, and forget it. Files that others put in an output folder stay."""
+        stamp = self._journal.stamp(task.outputs[0]) or {}
+        for path in map(Path, [*task.outputs, *stamp.get("outputs", ())]):
+            if not path.is_dir():
+                path.unlink(missing_ok=True)
+        for output in map(Path, task.outputs):
+            for leftover in [*output.parent.glob(f".{glob.escape(output.name)}.*.sv-tmp"), *output.rglob(".*.sv-tmp")]:
+                leftover.unlink(missing_ok=True)
+            for folder, _, _ in os.walk(output, topdown=False):
+                with suppress(OSError):
+                    os.rmdir(folder)
+        if stamp:
+            self._journal.set_stamp(task.outputs[0], {})
+
     def _prepare(self, step: Step, task: Task) -> None:
-        self._journal.set_stamp(task.outputs[0], None)
+        self._discard(task)
         for path in task.outputs:
-            _remove(path)
             os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
         script = STATE / "jobs" / f"{step.name}.{task.number}.sh"
         script.parent.mkdir(exist_ok=True)
@@ -188,9 +205,13 @@ class Driver:
             raise failure(bad[0] if bad else said, max(len(bad), 1))
         os.unlink(said)
 
-    def _record(self, step: Step, task: Task, inputs: dict[str, str | None]) -> None:
-        outputs = {path: self._journal.tree_digest(path) for path in task.outputs}
-        if None in outputs.values():
+    def _record(
+        self, step: Step, task: Task, inputs: dict[str, str | None], before: dict[str, tuple[int, int]]
+    ) -> None:
+        outputs = {
+            path: self._journal.digest(path) for path, mark in _files(task.outputs).items() if before.get(path) != mark
+        }
+        if not all(map(os.path.exists, task.outputs)):
             raise failure(f"log/{step.name}.{task.number}.log")
         for path in task.outputs:
             self._cleaned.pop(path, None)

@@ -34,7 +34,8 @@ def _listed_files(script: str, base: str) -> list[str]:
     with suppress(SvError, ValueError):  # the stage that reads the list will name the fault
         for _, location in read_rows(script, "key location*"):
             folder = shlex.split(location)[1] if location.startswith("cd ") else base
-            files += files_named(split_range(location)[0], os.path.join(base, folder))
+            # A command that names no file could give anything, so it always counts as changed.
+            files += files_named(split_range(location)[0], os.path.join(base, folder)) or [os.urandom(8).hex()]
     return files
 
 
@@ -68,7 +69,7 @@ class Journal:
     def stamp(self, output: str) -> dict[str, Any] | None:
         return self._records.get(f"task {output}")
 
-    def set_stamp(self, output: str, stamp: dict[str, Any] | None) -> None:
+    def set_stamp(self, output: str, stamp: dict[str, Any]) -> None:
         self._note(f"task {output}", stamp)
         self.save()
 
@@ -82,13 +83,6 @@ class Journal:
             parts = [(os.path.relpath(member, path), self.digest(member)) for member in self._members(path)]
             return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
         return self._file_digest(path, status)
-
-    def tree_digest(self, path: str) -> str | None:
-        """Of an output: the files inside it, but nothing that they name."""
-        if not os.path.isdir(path):
-            return self.digest(path)
-        files = sorted(str(member) for member in Path(path).rglob("*") if member.is_file())
-        return hashlib.sha256(json.dumps([(file, self.digest(file)) for file in files]).encode()).hexdigest()[:32]
 
     def _members(self, folder: str) -> list[str]:
         if os.path.exists(f"{folder}/wav.scp"):

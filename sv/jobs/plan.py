@@ -9,12 +9,14 @@ import hashlib
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePath
 
 from sv.errors import SvError
 from sv.jobs.array import shell_command
 
 JOB = "\x01"  # as in recipes/steps.sh; no user's path holds it
+SCRATCH = "tmp"  # outputs in here may be deleted; they are remade only when another step needs them
 _DECORATION = re.compile(r"(--[\w-]+=)?(ark(,t)?:|scp:)?")
 
 
@@ -32,6 +34,11 @@ class Step:
     tasks: list[Task]
     needs: list["Step"] = field(default_factory=list)
 
+    @cached_property
+    def ancestry(self) -> set["Step"]:
+        """This step, and all that it depends on."""
+        return {self}.union(*(need.ancestry for need in self.needs))
+
 
 def _path(word: str) -> str:
     return _DECORATION.sub("", word, count=1)
@@ -39,7 +46,7 @@ def _path(word: str) -> str:
 
 def _file_name(output: str) -> str:
     """A name for the step's logs and scripts that any runner passes on unharmed."""
-    plain = output.replace(f".{JOB}", "").replace(JOB, "")
+    plain = output.replace(JOB, "shard")
     safe = re.sub(r"[^\w.-]|JOB", "_", plain.replace("/", "."), flags=re.ASCII)
     return safe if safe == plain.replace("/", ".") else f"{safe}.{hashlib.sha256(os.fsencode(plain)).hexdigest()[:6]}"
 
@@ -91,6 +98,11 @@ class Plan:
             self._steps[words] = self._build(words)
         return self._steps[words]
 
+    def _refuse_if_ours(self, path: str) -> None:
+        inside = PurePath(os.path.relpath(os.path.realpath(path)))
+        if SCRATCH in inside.parts[:1] or any(str(each) in self._declared for each in (inside, *inside.parents)):
+            raise SvError(f"{path}: lies where the recipe writes; move it, or choose another --work")
+
     def _build(self, words: tuple[str, ...]) -> Step:
         step = Step(_file_name(self._outputs(words)[0]), [])
         for number in range(1, (self._jobs if JOB in words[-1] else 1) + 1):
@@ -104,6 +116,8 @@ class Plan:
             )
             for path in dict.fromkeys(_path(word) for word in own if not word.startswith("--relative-to=")):
                 source = None if path in task.outputs else self.producer(path)
+                if os.path.isabs(path):
+                    self._refuse_if_ours(path)
                 if source or os.path.isabs(path):
                     task.inputs.append(path)
                 if source and source not in step.needs:

@@ -12,7 +12,8 @@ from sv.evaluation.cost import Costs, min_dcf
 from sv.evaluation.roc import Roc
 from sv.io.datadir import DataDir
 from sv.io.lists import read_lines
-from sv.io.trials import Trials, load_scores, trial_speakers
+from sv.io.trial_lists import load_scores
+from sv.io.trials import Trials, trial_speakers
 
 
 class Row(NamedTuple):

@@ -35,7 +35,8 @@ class Reverberator:
         self._extra = 0 if keep_length else len(response) - 1 - self._start
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
+        dry = mean_square(samples)
         wet = self._convolve(samples, self._start, len(samples) + self._extra)
         if self._keep_level and (power := mean_square(wet[: len(samples)])) > 0:
-            wet *= np.float32(np.sqrt(mean_square(samples) / power))
+            wet *= np.float32(np.sqrt(dry / power))
         return wet

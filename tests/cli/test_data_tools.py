@@ -19,8 +19,9 @@ def test_a_folder_with_awkward_names(sv, refused, speech):
     sv("make-data", "my $calls", "data")
     assert Path("data/spk2utt").read_text() == "o'neil o'neil-day_1-bare o'neil-day_1-take\n"
     assert sv("describe", "data").count("16000 Hz, 1 ch") == 2
-    sv("make-data", "--path-keys", "my $calls", "data")
-    assert "o'neil/day_1/take.WAV" in read_data("data").utt2spk
+    assert "would be replaced" in refused("make-data", "--path-keys", "my $calls", "data")
+    sv("make-data", "--path-keys", "my $calls", "paths")
+    assert "o'neil/day_1/take.WAV" in read_data("paths").utt2spk
     soundfile.write(folder / "take.flac", speech, 16000)
     assert "would both have the key" in refused("make-data", "my $calls", "other")
 
@@ -59,6 +60,7 @@ def test_shards_are_balanced_by_duration(sv, refused, unit):
     shards = [durations(read_data(f"split/{job}")) for job in "123"]
     assert [sum(shard.values()) for shard in shards] == [60, 60, 60]
     assert [key for shard in shards for key in shard] == list(read_data(".").utt2spk)
+    assert "more than 2 shards" in refused("split-data", "--nj=2", ".", "split")
     assert "cannot fill" in refused("split-data", "--nj=99", f"--by={unit}", ".", "other")
 
 
@@ -93,3 +95,14 @@ def test_real_data_directories(real_data, monkeypatch):
     monkeypatch.chdir(real_data / "formats/lhotse/mini_librispeech2")
     frames = {key: int(count) for key, count in map(str.split, Path("utt2num_frames").read_text().splitlines())}
     assert {key: len(value) for key, value in read("scp:feats.scp").items()} == frames
+
+
+def test_interleaved_segments_decode_each_recording_once(sv, speech):
+    for number in range(3):
+        soundfile.write(f"{number}.wav", np.roll(speech, 999 * number), 16000)
+    Path("wav.scp").write_text("".join(f"r{n} echo >>calls; cat {n}.wav |\n" for n in range(3)))
+    Path("segments").write_text("".join(f"u{n:02} r{n % 3} {n / 10} {n / 10 + 0.5}\n" for n in range(12)))
+    sv("copy-table", ".", "ark:out")
+    assert Path("calls").read_text() == "\n" * 3
+    for n, audio in enumerate(read("ark:out").values()):
+        np.testing.assert_array_equal(audio.samples, np.roll(speech, 999 * (n % 3))[1600 * n :][:8000])

@@ -61,7 +61,7 @@ def test_enrol_and_verify_are_map_adapt_and_score(sv, voices):
     sv("enrol", "--feat-config=mfcc.conf", "--model=one.gmm", "ubm", *sorted((voices / "synth000").iterdir()))
     Path("trials").write_text("synth000 synth000-07\nsynth000 synth002-07\n")
     own, other = scores_of(sv(*SCORE, "-"))
-    verify = ["verify", "--feat-config=mfcc.conf", f"--threshold={(own + other) / 2}", "ubm", "one.gmm"]
+    verify = ["verify", "--feat-config=mfcc.conf", f"--threshold={(own + other) / 2}", "--model=one.gmm", "ubm"]
     answers = [sv(*verify, voices / f"synth00{n}/07.wav").split() for n in (0, 2)]
     assert [answer[0] for answer in answers] == ["accept", "reject"]
     np.testing.assert_allclose([float(answer[1]) for answer in answers], [own, other], atol=1e-4)

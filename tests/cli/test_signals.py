@@ -92,6 +92,10 @@ def test_mfcc_through_mel_energies_is_mfcc_from_audio(sv, refused):
     for source, target in (("ark:mel", "ark:one"), ("a.wav", "ark:other")):
         sv("extract-feats", "--config", "mfcc.conf", "--DELTA_ORDER", "1", source, target)
     assert Path("one").read_bytes() == Path("other").read_bytes()
+    Path("vad.conf").write_text("--vad=energy\n")
+    for option, is_whole in (("--config=vad.conf", True), ("--vad=energy", False)):
+        sv("extract-feats", option, "--output=mel", "a.wav", "ark:kept")
+        assert (len(read("ark:kept")["a"]) == len(read("ark:mel")["a"])) == is_whole
     assert "--use-energy=false" in refused("extract-feats", "ark:mel", "ark:out")
     assert "negative" in refused("spec-sub", "ark:one", "ark:out")
 
@@ -133,5 +137,6 @@ def test_channels_rates_and_silence_need_a_choice(sv, refused, speech):
     )
     silent = ["extract-feats", "--channel=0", "--allow-downsample", "--vad=energy", "stereo.wav", "ark:out"]
     assert "key stereo: no frame holds speech" in refused(*silent)
-    sv(*silent, "--skip-silent")
+    assert "no utterance holds speech" in refused(*silent, "--skip-silent")
+    sv(*silent[:-2], "--skip-silent", ".", "ark:out")
     assert "1 skipped" in sv.err

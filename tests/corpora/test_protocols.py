@@ -11,7 +11,7 @@ from sv.corpora.protocols import noise_protocol, reverb_protocol
 from sv.corpora.timit import read_timit
 from sv.errors import SvError
 from sv.io.datadir import DataDir, read_data
-from sv.io.trials import read_trials
+from sv.io.trial_lists import read_trials
 
 
 def corpus(counts, genders=True):
@@ -40,7 +40,7 @@ def timit_tree(speech, case, twins=False):
 @pytest.mark.parametrize("case, twins", [(str.upper, True), (str.lower, False)])
 def test_timit(sv, speech, case, twins):
     timit_tree(speech, case, twins)
-    assert sv("make-protocol", "--study=noise", "timit") == "TIMIT 1 16000 f m\n"
+    assert sv("make-protocol", "--study=noise", "timit") == "TIMIT 1 16000 336 f m\n"
     sv("make-protocol", "--study=noise", "timit", "data")
     for gender, count in (("f", 136), ("m", 326)):
         enrol, test = read_data(f"data/{gender}/enrol/1"), read_data(f"data/{gender}/test/1")
@@ -62,7 +62,7 @@ def test_timit(sv, speech, case, twins):
 @pytest.mark.parametrize("genders", [True, False])
 def test_other_corpora_keep_their_sets_apart(genders):
     data = corpus([13] * 30 + [4, 1], genders)
-    protocol = noise_protocol(data, 0)
+    protocol = noise_protocol(data, 0, dev=True)
     background = speakers(data, protocol.sets["background"])
     assert len(background) == 8 and protocol.groups == (["f", "m"] if genders else ["all"])
     assert speakers(data, protocol.sets["dev/test"]) <= background
@@ -70,7 +70,7 @@ def test_other_corpora_keep_their_sets_apart(genders):
         enrol, test = protocol.sets[f"{group}/enrol"], protocol.sets[f"{group}/test"]
         assert not set(enrol) & set(test) and not background & speakers(data, enrol + test)
         assert len(protocol.trials[group]) == len(test) * len(speakers(data, enrol))
-    assert noise_protocol(data, 0) == protocol != noise_protocol(data, 1)
+    assert noise_protocol(data, 0, dev=True) == protocol != noise_protocol(data, 1, dev=True)
 
 
 def test_an_apasci_sized_corpus_gets_the_papers_split():

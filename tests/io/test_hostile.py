@@ -13,7 +13,7 @@ from sv.gmm.stats import accumulate
 from sv.io.audio import Audio
 from sv.io.datadir import read_data
 from sv.io.specifiers import parse_input, parse_output
-from sv.io.trials import read_labelled_scores, read_scores, read_trials
+from sv.io.trial_lists import read_labelled_scores, read_scores, read_trials
 from tests.support import bash, random_gmm, read, write
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,7 +7,8 @@ import pytest
 from sv.errors import SvError
 from sv.io import lists
 from sv.io.rooms import read_rooms
-from sv.io.trials import Trials, load_scores, read_labelled_scores, read_scores, read_trials, write_scores
+from sv.io.trial_lists import load_scores, read_labelled_scores, read_scores, read_trials
+from sv.io.trials import Trials, write_scores
 
 SAVED_AS = {
     "clean": lambda text: text,
@@ -83,6 +84,8 @@ def test_labelled_scores(text):
     (read_trials, "\n", "empty"),
     (read_trials, "a\0 \0b\0", "UTF-16"),
     (read_scores, "a b 1\na c nan\n", "line 2"),
+    (read_trials, "model segment channel label\nA u 0 target\n", "must hold a or b"),
+    (read_scores, "utt score label\nu 1.5 target\n", "both a model and an utterance"),
     (read_scores, "a b 1e999\n", "line 1"),
     (read_scores, "a;b;1,5\n", "line 1"),
     (read_labelled_scores, "1 0\n0 1\n", "could be the label"),

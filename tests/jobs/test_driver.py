@@ -11,7 +11,7 @@ from tests.support import bash, wait_for
 
 def start(steps, *options, **settings):
     Path("plan").write_text("".join(f"{word}\0" for step in steps for word in (len(step), *step)))
-    words = ["sv", "run-steps", "--work=work", "--nj=2", *options, "plan", "result"]
+    words = ["sv", "run-steps", "--work=work", "--nj=2", "plan", "result", *options]
     return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **settings)
 
 
@@ -107,3 +107,38 @@ def test_slurm_jobs_do_not_outlive_an_interrupt_or_the_next_run(slurm):
         else:
             first.send_signal(signal.SIGTERM)
         assert first.wait() != 0 and not bash("squeue -h", env=slurm).stdout
+
+
+def test_a_goal_that_feeds_another_survives_when_only_the_other_reruns():
+    steps = [["echo", "1", ">", "table"], ["cat", "table", ">", "result"]]
+    run(steps, "table")
+    os.remove("work/result")
+    assert run(steps, "table") == ["result"] and Path("work/result").read_text() == "1\n"
+
+
+def test_only_its_own_files_leave_an_output_folder():
+    def steps(name):
+        return [["sh", "-c", f"mkdir -p $0/{name} && echo >$0/{name}/file", "result"]]
+
+    run(steps("old"))
+    Path("work/result/mine").touch()
+    assert run(steps("old")) == []
+    for name in ("new", "newer"):
+        run(steps(name))
+        assert sorted(os.listdir("work/result")) == ["mine", name]
+    assert (
+        "lies where the recipe writes"
+        in start([["cp", os.path.abspath("work/result/mine"), "result"]]).communicate()[0]
+    )
+
+
+def test_audio_behind_commands_is_an_input(monkeypatch):
+    os.mkdir("corpus")
+    monkeypatch.setenv("PLACE", os.getcwd())
+    steps = [["echo", os.path.abspath("corpus"), ">", "result"]]
+    Path("corpus/wav.scp").write_text("a cat $PLACE/a.w* |\n")
+    for content in "12":
+        Path("a.wav").write_text(content)
+        assert run(steps) and not run(steps)
+    Path("corpus/wav.scp").write_text("a fetch-audio a |\n")
+    assert run(steps) and run(steps)
