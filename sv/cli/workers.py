@@ -9,6 +9,8 @@ import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any, TypeVar
 
 from sv.errors import SvError
@@ -29,6 +31,14 @@ def _send(stream: Any, value: object) -> None:
     stream.flush()
 
 
+def _receive(jobs: Any, waiting: "SimpleQueue[object]") -> None:
+    try:
+        while True:
+            waiting.put(pickle.load(jobs))
+    finally:
+        os._exit(0)
+
+
 class _Worker:
     def __init__(self, function: Callable[[Any], object], others: list["_Worker"]) -> None:
         (jobs, self._jobs), (self._results, results) = _pipe(), _pipe()
@@ -41,8 +51,11 @@ class _Worker:
             for worker in (self, *others):
                 worker._jobs.close()
                 worker._results.close()
+            # Jobs are always drained, so the parent can queue ahead without either side blocking the other.
+            waiting: SimpleQueue[object] = SimpleQueue()
+            Thread(target=_receive, args=(jobs, waiting), daemon=True).start()
             while True:
-                job = pickle.load(jobs)
+                job = waiting.get()
                 try:
                     outcome = function(job)
                 except Exception as error:
@@ -77,16 +90,13 @@ def forked_map(function: Callable[[In], Out], items: Iterable[In], count: int) -
     workers: list[_Worker] = []
     busy: deque[_Worker] = deque()
     try:
-        for item in items:
-            if len(workers) < count:
+        for number, item in enumerate(items):
+            if number < count:
                 workers.append(_Worker(function, workers))
-                worker, finished = workers[-1], []
-            else:
-                worker = busy.popleft()
-                finished = [worker.result()]
-            worker.start(item)
-            busy.append(worker)
-            yield from finished
+            workers[number % count].start(item)
+            busy.append(workers[number % count])
+            if len(busy) > 3 * count:
+                yield busy.popleft().result()
         yield from (worker.result() for worker in busy)
     finally:
         for worker in workers:

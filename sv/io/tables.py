@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from io import BufferedReader
 from typing import NamedTuple
 
@@ -28,7 +28,9 @@ class Entry(NamedTuple):
     def size(self) -> int:
         """Roughly, in bytes; a command's output is taken to be large. Its files count as read from here on."""
         if isinstance(self.stored, str):
-            statuses = [os.stat(path) for path in files_named(self.stored) if os.path.isfile(path)]
+            statuses = []
+            with suppress(OSError, ValueError):  # loading will name the fault
+                statuses = list(map(os.stat, files_named(self.stored)))
             for status in statuses:
                 note_input(status)
             return statuses[0].st_size if statuses and not self.stored.endswith("|") else 1 << 30

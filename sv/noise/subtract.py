@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sv.errors import SvError
+from sv.native.loader import Kernels
 from sv.options import check_options, option
+
+_kernels = Kernels("sv.noise.kernels")
 
 
 @dataclass(frozen=True)
@@ -29,5 +32,7 @@ def subtract(mel: np.ndarray, noise: np.ndarray, options: Subtraction) -> np.nda
     check_noise(noise, mel.shape[1])
     if noise.ndim == 2 and len(noise) != len(mel):
         raise SvError(f"the noise has {len(noise)} frames, but the speech has {len(mel)}")
-    cleaned = mel - options.alpha * noise.astype(mel.dtype, copy=False)
-    return np.maximum(cleaned, options.beta * mel, out=cleaned)
+    mel, noise = np.ascontiguousarray(mel, np.float32), np.ascontiguousarray(noise, np.float32)
+    cleaned = np.empty_like(mel)
+    _kernels.subtract(mel, *mel.shape, noise, mel.shape[1] * (noise.ndim - 1), options.alpha, options.beta, cleaned)
+    return cleaned

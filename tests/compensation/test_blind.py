@@ -15,7 +15,7 @@ from sv.frontend.spectrum import frame_powers, mel_energies
 from sv.frontend.vad import active_frames
 from sv.gmm.model import DiagGmm
 from sv.gmm.supervectors import Spread, fit_whiteners, supervector
-from sv.noise.estimate import detect_speech, track_noise
+from sv.noise.estimate import detect_speech, quietest_noise, track_noise
 from sv.noise.mix import add_noise
 from sv.noise.sources import white
 from tests import literal
@@ -126,3 +126,10 @@ def test_vts_is_the_derivative_of_adding_noise(rng, power):
     np.testing.assert_allclose(
         moved.variances[0], both**2 @ variances + (np.eye(26) - both) ** 2 @ vts.noise_variances(config), rtol=1e-3
     )
+
+
+@pytest.mark.parametrize("frames, bins", [(1, 3), (40, 5), (40, 16), (200, 23), (33, 64)])
+def test_the_plain_estimate_is_the_mean_of_the_quietest_frames(rng, frames, bins):
+    mel = rng.lognormal(size=(frames, bins)).astype("f4")
+    quietest = mel[np.argsort(mel.sum(axis=1))[: max(1, round(0.15 * frames))]]
+    np.testing.assert_allclose(quietest_noise(mel), quietest.mean(axis=0), rtol=1e-5)
