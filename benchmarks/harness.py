@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -45,6 +46,10 @@ def shell(command: str) -> str:
 
 
 def seconds(party: Party) -> float:
+    # Each party starts with no old output, so that none pays for freeing one, or for holding two.
+    for name in ("ours", "theirs", "copy") if isinstance(party, str) else ():
+        if re.search(rf"[ :>]{name}\b", party):
+            Path(name).unlink(missing_ok=True)
     start = time.perf_counter()
     shell(party) if isinstance(party, str) else party()
     return time.perf_counter() - start
