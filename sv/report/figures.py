@@ -82,7 +82,7 @@ def eer_figure(curves: dict[str, Curve], levels: dict[str, float], label: str, t
     _legend(axes, [*curves, *levels])
     axes.set_yscale("log")
     bounds = axes.get_ylim()
-    ticks = _EER_TICKS if bounds[1] > 5 * bounds[0] else sorted([*_EER_TICKS, 1.5, 3, 4, 7, 15, 30, 40])
+    ticks = _EER_TICKS if bounds[1] > 12 * bounds[0] else sorted([*_EER_TICKS, 1.5, 3, 4, 7, 15, 30, 40])
     axes.minorticks_off()
     axes.set(yticks=ticks, yticklabels=[f"{tick:g}" for tick in ticks], xticks=range(len(places)), xticklabels=places)
     axes.set(ylim=bounds, xlabel=label, ylabel="EER (%)", title=title)

@@ -183,7 +183,7 @@ def reverb_report(study: Study) -> Page:
         study.table(
             page,
             {f"T60 {name[4:]} s": name for name in simulated} | {"clean": "clean"},
-            study.systems(*simulated, "clean"),
+            list(dict.fromkeys(study.systems(*simulated) + study.systems("clean"))),
             lambda *_: "",
         )
         ends = {name: [study.curve({system: (name, system)}) for system in ("mismatch", "match")] for name in simulated}
