@@ -148,7 +148,7 @@ def test_reruns_do_only_what_changed(voices, undisturbed):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SV_TEST_KILLS", 3))))
 def test_a_killed_run_ends_as_an_undisturbed_one(voices, undisturbed, seed):
     """The moment is a seeded number of jobs in. Odd seeds kill the jobs too; even ones leave them running."""
-    jobs = random.Random(seed).randrange(1, 45)
+    jobs = random.Random(seed).randrange(1, 39)  # the run has 39
     words = ["sv", "recipe", SMALL[0], "--corpus", voices, "--work=work", *SMALL[1:]]
     first = subprocess.Popen(words, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     wait_for(lambda: len(list(Path("work/log").glob("*"))) >= jobs)
