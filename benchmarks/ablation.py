@@ -13,11 +13,10 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import click
 import numpy as np
 
-from sv.compensation.augment import ROOM_SNRS, Conditions
+from sv.augment.conditions import ROOM_SNRS, Conditions
 from sv.compensation.levels import active_power
 from sv.compensation.robust.design import Design
 from sv.compensation.robust.train import Recording, sample_pieces, train_robust
-from sv.corpora import protocols
 from sv.evaluation.roc import Roc
 from sv.frontend.config import FrontendConfig
 from sv.io.audio import Audio
@@ -28,6 +27,7 @@ from sv.native.random import derive_seed
 from sv.noise import sources
 from sv.noise.mix import add_noise, noise_power
 from sv.room.reverberate import Reverberator, find_direct_path
+from sv.studies import protocols
 
 DATA = os.environ.get("SV_TEST_DATA", "")
 SHIPPED = Design()

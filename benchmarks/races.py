@@ -12,7 +12,7 @@ from sklearn.metrics import roc_curve
 from sklearn.mixture import GaussianMixture
 
 from benchmarks.harness import FRONT_END, Race, prepare, shell
-from sv.cli.front_end import read_feat_config
+from sv.cli.options.front_end import read_feat_config
 from sv.evaluation.roc import Roc
 from sv.frontend.cepstrum import cepstral_matrix
 from sv.frontend.config import FrontendConfig

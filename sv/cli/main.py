@@ -5,37 +5,64 @@ import os
 import signal
 import sys
 from importlib import import_module
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import click
 
 from sv import __version__
 from sv.errors import SvError
 
-SECTIONS = {
-    "Features and signals": "extract-feats compute-vad normalize-feats add-noise track-noise spec-sub contaminate-rir",
-    "Models": "train-ubm acc-stats sum-accs update-ubm map-adapt ame-adapt",
-    "Scores": "score normalize-scores calibrate fuse-scores compute-eer",
-    "The blind system": "train-robust enrol-robust adapt-room score-robust augment estimate-channel",
-    "One speaker at a time": "enrol verify",
-    "Data": "make-data validate-data split-data make-trials copy-table export-audio describe plot synth-voices",
-    "Recipes and jobs": "recipe run-local run-slurm run-steps make-protocol list-rooms pick-best tabulate make-report",
-}
-STAGES = " ".join(SECTIONS.values()).split()
+
+class Section(NamedTuple):
+    """A heading of `sv --help`. Its stages are modules of sv.cli.FOLDER."""
+
+    title: str
+    folder: str
+    stages: str
+    listed: bool = True
+
+
+SECTIONS = (
+    Section("Verify people", "people", "enrol verify"),
+    Section("Systems, and tables of speakers", "systems", "train-robust enrol-robust score-robust adapt-room"),
+    Section("Scores", "scores", "compute-eer normalize-scores calibrate fuse-scores"),
+    Section(
+        "Data",
+        "data",
+        "make-data validate-data split-data make-trials copy-table export-audio describe plot synth-voices",
+    ),
+    Section(
+        "Features and signals",
+        "signals",
+        "extract-feats compute-vad normalize-feats add-noise track-noise spec-sub contaminate-rir augment",
+    ),
+    Section("GMM-UBM", "gmm", "train-ubm acc-stats sum-accs update-ubm map-adapt ame-adapt estimate-channel score"),
+    Section("Recipes and jobs", "recipes", "recipe run-local run-slurm"),
+    Section(
+        "Inside the recipes",
+        "internal",
+        "run-steps make-protocol list-rooms pick-best tabulate make-report",
+        listed=False,
+    ),
+)
+STAGES = {name: section for section in SECTIONS for name in section.stages.split()}
 
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return STAGES
+        return [name for name, section in STAGES.items() if section.listed]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"sv.cli.{cmd_name.replace('-', '_')}").command if cmd_name in STAGES else None
+        if cmd_name not in STAGES:
+            return None
+        return import_module(f"sv.cli.{STAGES[cmd_name].folder}.{cmd_name.replace('-', '_')}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in SECTIONS.items():
-            commands = {name: self.get_command(ctx, name) for name in names.split()}
-            with formatter.section(title):
-                formatter.write_dl([(name, each.get_short_help_str(90)) for name, each in commands.items() if each])
+        for section in SECTIONS:
+            if section.listed:
+                commands = {name: self.get_command(ctx, name) for name in section.stages.split()}
+                with formatter.section(section.title):
+                    formatter.write_dl([(name, each.get_short_help_str(90)) for name, each in commands.items() if each])
 
 
 @click.group("sv", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -1,35 +1,27 @@
-"""What every stage shares: its common options, its outputs, its loop over entries and its closing line."""
+"""What every stage shares: its common options, its outputs and its closing line."""
 
 import functools
 import signal
 import sys
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import click
 
 from sv.cli.parsing import Decorator, KaldiCommand, command_name, example_text
-from sv.errors import SvError
-from sv.io.objects import Value
 from sv.io.outputs import Outputs
-from sv.io.tables import Entry, TableWriter
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-_BATCH_ENTRIES, _BATCH_BYTES = 32, 1 << 21
+from sv.io.tables import TableWriter
+from sv.jobs.batch import Batch, Item
 
 
-class Run:
-    """One execution of a stage. `counts` become its summary line."""
+class Run(Batch):
+    """One execution of a stage. Its `counts` and `notes` become the summary line."""
 
     def __init__(self, name: str, outputs: Outputs, threads: int) -> None:
-        self.name, self.outputs, self.threads = name, outputs, threads
-        self.counts: Counter[str] = Counter()
-        self.notes: list[str] = []
+        super().__init__(threads)
+        self.name = name
+        self.outputs = outputs
         self.status = 0
 
     def table(self, specifier: str) -> TableWriter:
@@ -41,50 +33,6 @@ class Run:
         from tqdm import tqdm
 
         return tqdm(items, self.name, total, leave=False, delay=0.5)
-
-    def map(
-        self, function: Callable[..., Result], entries: Iterable[Entry], *lookups: Any, noun: str = "utterances"
-    ) -> Iterator[tuple[str, Result]]:
-        """Each key with function(key, value, *its value in each lookup), in order. A lookup may be None.
-
-        The function may run in another process, so only its result counts.
-        """
-
-        def work(job: tuple[Entry, list[Value | None]]) -> tuple[str, Result]:
-            entry, found = job
-            try:
-                return entry.key, function(entry.key, entry.load(), *found)
-            except SvError as error:
-                raise SvError(f"{entry.source + ', ' if entry.source else ''}key {entry.key}: {error}") from None
-
-        jobs = ((entry, [lookup and lookup.take(entry.key) for lookup in lookups]) for entry in self.progress(entries))
-        results = map(work, jobs) if self.threads == 1 else _in_parallel(work, jobs, self.threads)
-        for result in results:
-            self.counts[noun] += 1
-            yield result
-        for lookup in filter(None, lookups):
-            lookup.finish()
-
-
-def _batches(jobs: Iterator[tuple[Entry, Any]]) -> Iterator[list[tuple[Entry, Any]]]:
-    batch, size = [], 0
-    for job in jobs:
-        batch.append(job)
-        size += job[0].size()
-        if len(batch) == _BATCH_ENTRIES or size > _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _in_parallel(work: Callable[[Any], Result], jobs: Iterator[tuple[Entry, Any]], count: int) -> Iterator[Result]:
-    from sv.cli.workers import forked_map
-
-    # The first runs here, so that the workers inherit loaded kernels and tables.
-    yield from map(work, islice(jobs, 1))
-    for batch in forked_map(lambda batch: list(map(work, batch)), _batches(jobs), count):
-        yield from batch
 
 
 def stage(*examples: str) -> Decorator:

@@ -1,1 +1,1 @@
-"""Methods that join the front end, noise, rooms and models."""
+"""Methods of the papers' kind, which adapt a GMM or its features to a noise or a channel."""

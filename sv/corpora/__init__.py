@@ -1,1 +1,1 @@
-"""Corpora, and how an experiment divides them."""
+"""Corpora that need code of their own: TIMIT, and the synthetic voices."""

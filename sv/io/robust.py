@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 import numpy as np
 
-from sv.compensation.augment import Conditions
+from sv.augment.conditions import Conditions
 from sv.compensation.robust.design import Design, Stream
 from sv.compensation.robust.system import RobustSystem, StreamModel
 from sv.errors import SvError, blame

@@ -1,1 +1,1 @@
-"""Running jobs here or on Slurm, and running only the steps of a recipe that are out of date."""
+"""Running work: over a table's entries, as jobs here or on Slurm, and as the stale steps of a recipe."""

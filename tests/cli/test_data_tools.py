@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from sv.corpora.splits import durations
 from sv.io.datadir import read_data
+from sv.studies.splits import durations
 from tests.support import bash, read
 
 

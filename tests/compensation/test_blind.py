@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from sv.augment.conditions import Conditions
 from sv.compensation import vts
-from sv.compensation.augment import Conditions
 from sv.compensation.channel import estimate_offset
 from sv.compensation.levels import active_power
 from sv.frontend.cepstrum import cepstra, cepstral_matrix

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sv.compensation.augment import Conditions
+from sv.augment.conditions import Conditions
 from sv.compensation.channel import estimate_offset
 from sv.compensation.robust.design import Design
 from sv.compensation.robust.streams import StreamExtractor

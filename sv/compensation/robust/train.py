@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sv.compensation.augment import Conditions
+from sv.augment.conditions import Conditions
 from sv.compensation.robust.design import Design
 from sv.compensation.robust.streams import StreamExtractor
 from sv.compensation.robust.system import RobustSystem, StreamModel, version, versions

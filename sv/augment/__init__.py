@@ -1,0 +1,1 @@
+"""Conditions in which speech is heard, and copies of speech in them."""

@@ -1,0 +1,63 @@
+"""Adding one noise at one SNR to the utterances of a table, in the first paper's two ways."""
+
+from functools import cache
+
+import numpy as np
+
+from sv.compensation.levels import active_power, unit_spectrum
+from sv.errors import blame
+from sv.frontend.config import FrontendConfig
+from sv.frontend.spectrum import mel_energies
+from sv.io.audio import Audio
+from sv.io.audio_input import SideRecording
+from sv.native.random import derive_seed
+from sv.noise import sources
+from sv.noise.mix import add_noise, noise_power, scale_spectrum
+
+_framing = cache(FrontendConfig)
+
+
+class Mixer:
+    """The noise is `recording`, between the fractions `region`; without one, `name` is white or pink.
+
+    `speech` marks an utterance's speech frames. Where it is None, they are found by energy.
+    """
+
+    def __init__(
+        self, name: str, recording: SideRecording | None, *, region: tuple[float, float], snr_db: float, seed: int
+    ) -> None:
+        self._name = name
+        self._recording = recording
+        self._region = region
+        self._snr_db = snr_db
+        self._seed = seed
+        self._source = cache(self._make_source)
+        self._shape = cache(self._measure_shape)
+
+    def _make_source(self, rate: int) -> sources.NoiseSource:
+        if not self._recording:
+            return sources.white if self._name == "white" else sources.pink(rate)
+        samples = self._recording.at(rate)
+        with blame(self._name):
+            return sources.recorded(samples, self._region)
+
+    def _measure_shape(self, config: FrontendConfig) -> np.ndarray:
+        return unit_spectrum(self._source(round(config.sample_frequency)), config)
+
+    def add_to_waveform(self, key: str, audio: Audio, speech: np.ndarray | None, pad_seconds: float = 0.0) -> Audio:
+        """Return mono audio with the noise added (type B), and with noise alone for `pad_seconds` at each end."""
+        source = self._source(audio.rate)
+        power = noise_power(active_power(audio.samples, _framing(audio.rate), speech), self._snr_db)
+        seed = derive_seed(self._seed, "add-noise", key)
+        with blame(self._name):
+            mixed = add_noise(audio.samples, source, power, seed=seed, pad=round(pad_seconds * audio.rate))
+        return Audio(mixed, audio.rate)
+
+    def add_to_spectrum(
+        self, key: str, samples: np.ndarray, speech: np.ndarray | None, config: FrontendConfig
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return (frames, bins) mel energies with the noise's mean spectrum added (type A), and that spectrum."""
+        power = noise_power(active_power(samples, config, speech), self._snr_db)
+        spectrum = scale_spectrum(self._shape(config), power, use_power=config.use_power)
+        mel, _ = mel_energies(samples, config, seed=derive_seed(self._seed, "extract-feats", key))
+        return mel + spectrum, spectrum

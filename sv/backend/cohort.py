@@ -1,0 +1,21 @@
+"""A cohort's scores, matched to a list of trials."""
+
+import numpy as np
+
+from sv.errors import SvError, blame
+from sv.evaluation.cohort import cohort_moments
+from sv.io.trials import Trials
+
+
+def trial_moments(
+    path: str, cohort: Trials, keys: list[str], index: np.ndarray, top: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each trial, the moments of its key's cohort scores; the keys are the cohort's tests."""
+    assert cohort.scores is not None
+    moments = np.empty((len(keys), 2))
+    for row, key in enumerate(keys):
+        with blame(path, key):
+            if key not in cohort.by_test:
+                raise SvError("has no cohort scores")
+            moments[row] = cohort_moments(cohort.scores[cohort.by_test[key]], top)
+    return moments[index, 0], moments[index, 1]

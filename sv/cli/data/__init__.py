@@ -1,0 +1,1 @@
+"""The stages that make, check, copy and show data."""

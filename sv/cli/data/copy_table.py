@@ -1,0 +1,49 @@
+import click
+import numpy as np
+
+from sv import limits
+from sv.cli.options.audio import AudioWriter, float_option
+from sv.cli.parsing import Range, switch
+from sv.cli.stage import Run, stage
+from sv.errors import SvError
+from sv.io.audio import Audio
+from sv.io.objects import Value, encode, expect
+from sv.io.sources import read_source
+from sv.io.specifiers import is_specifier
+
+
+@stage("copy-table ark:feats.ark ark,t:-", "copy-table --channel=0 --resample=16000 data/all ark,scp:wav.ark,wav.scp")
+@click.argument("source", metavar="IN")
+@click.argument("target", metavar="OUT")
+@click.option("--channel", type=click.IntRange(0), help="Audio: keep this channel, from 0.")
+@click.option("--resample", type=click.IntRange(1000, limits.SAMPLE_RATE), help="Audio: the new rate, Hz.")
+@click.option("--gain", type=Range(-120, 120), default=0.0, help="Audio: dB.")
+@float_option
+@switch("--binary", "Write a single matrix, vector or model in binary.", True)
+def command(
+    run: Run,
+    source: str,
+    target: str,
+    channel: int | None,
+    resample: int | None,
+    gain: float,
+    as_float: bool,
+    binary: bool,
+) -> None:
+    """Copy any table, or one object, between archives, scripts, text and binary."""
+    writer = AudioWriter(run, target, as_float, source)
+
+    def convert(key: str, value: Value) -> tuple[tuple[bytes, bool], bool]:
+        """The entry as the writer takes it, and whether it was resampled."""
+        if not isinstance(value, Audio) and channel is None and not (resample or gain or as_float):
+            if not binary and is_specifier(target):
+                raise SvError("--binary is for a single object; a table is made text by ark,t:")
+            return (writer.table.encode(value) if writer.table else encode(value, binary), False), False
+        given = expect(value, Audio)
+        audio = (given if channel is None else given.mono(channel)).resampled(resample or given.rate)
+        audio = Audio(audio.samples * np.float32(10 ** (gain / 20)), audio.rate) if gain else audio
+        return writer.encode(audio), audio.rate != given.rate
+
+    for key, (encoded, resampled) in run.map(convert, read_source(source), noun="entries"):
+        writer.write(key, encoded)
+        run.counts[f"resampled to {resample} Hz"] += resampled

@@ -1,0 +1,1 @@
+"""The stages that train, adapt and score a GMM-UBM."""

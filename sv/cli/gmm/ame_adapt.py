@@ -1,0 +1,44 @@
+import click
+import numpy as np
+
+from sv.cli.options.front_end import feat_config_option, read_feat_config
+from sv.cli.parsing import options_of
+from sv.cli.stage import Run, stage
+from sv.compensation.ame import enhance
+from sv.errors import blame
+from sv.gmm.model import DiagGmm
+from sv.io.objects import encode, expect, load
+from sv.io.tables import read_entries
+from sv.noise.subtract import Subtraction
+
+
+@stage("ame-adapt --feat-config=conf/mfcc.conf --noise=noise.vec ubm.gmm ark:models.ark ubm_ame.gmm ark:models_ame.ark")
+@click.argument("ubm_file", metavar="UBM")
+@click.argument("source", metavar="MODELS")
+@click.argument("ubm_target", metavar="UBM_OUT")
+@click.argument("target", metavar="MODELS_OUT")
+@feat_config_option(required=True)
+@click.option("--noise", metavar="VECTOR", required=True, help="The noise's linear mel energies, as one Kaldi vector.")
+@options_of(Subtraction, "subtraction")
+def command(
+    run: Run,
+    ubm_file: str,
+    source: str,
+    ubm_target: str,
+    target: str,
+    feat_config: str,
+    noise: str,
+    subtraction: Subtraction,
+) -> None:
+    """Enhance clean models for one noise and the spectral subtraction that the tests get."""
+    config, spectrum, ubm = read_feat_config(feat_config).config, load(noise, np.ndarray), load(ubm_file, DiagGmm)
+    with blame(f"{ubm_file} with {feat_config} and {noise}"):
+        enhanced = enhance(ubm, spectrum, config, subtraction)
+    run.outputs.write(ubm_target, encode(enhanced))
+    writer = run.table(target)
+    for key, model in run.map(
+        lambda key, value: writer.encode(enhance(expect(value, DiagGmm), spectrum, config, subtraction)),
+        read_entries(source),
+        noun="models",
+    ):
+        writer.write(key, model)

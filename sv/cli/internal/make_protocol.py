@@ -1,0 +1,69 @@
+import os
+
+import click
+
+from sv import limits
+from sv.cli.parsing import switch
+from sv.cli.stage import Run, seed_option, stage
+from sv.corpora.timit import read_timit
+from sv.errors import blame
+from sv.io.datadir import read_data
+from sv.studies import protocols, splits
+from sv.studies.layout import anchored, write_protocol
+
+_PAPERS_RATE = 16000
+
+
+@stage("make-protocol --study=noise --nj=4 /corpora/timit data")
+@click.argument("corpus")
+@click.argument("folder", required=False)
+@click.option("--study", type=click.Choice(["noise", "reverb"]), required=True, help="Which paper's protocol.")
+@click.option("--manifest", metavar="FILE", help="For reverb: lines `utterance train|enrol|test`.")
+@click.option(
+    "--nj",
+    type=click.IntRange(1, limits.JOBS),
+    default=1,
+    help="Shards of each set, or fewer where it has fewer speakers.",
+)
+@switch("--open-set", "For noise: half the speakers never enrol, and give all the impostor trials.")
+@switch("--dev", "For noise: also make trials among the background speakers, as the group dev.")
+@click.option(
+    "--relative-to", default=".", metavar="DIR", help="Where the relative paths and commands of a wav.scp start."
+)
+@seed_option
+def command(
+    run: Run,
+    corpus: str,
+    folder: str | None,
+    study: str,
+    manifest: str | None,
+    nj: int,
+    open_set: bool,
+    dev: bool,
+    relative_to: str,
+    seed: int,
+) -> None:
+    """Divide a corpus into a recipe's sets, shards and trials.
+
+    Without FOLDER, print the protocol's name, the shard count, the working sample rate, the number of
+    background utterances, and the groups.
+    """
+    data, timit_targets = read_timit(corpus) or (read_data(corpus), None)
+    data.recordings = {
+        key: anchored(location, os.path.abspath(relative_to)) for key, location in data.recordings.items()
+    }
+    with blame(corpus):
+        if study == "noise":
+            protocol = protocols.noise_protocol(data, seed, timit_targets, open_set=open_set, dev=dev)
+        else:
+            protocol = protocols.reverb_protocol(data, seed, manifest)
+    jobs = min(nj, *(len(data.subset(keys).spk2utt) for name, keys in protocol.sets.items() if "/" in name))
+    if folder:
+        unused = write_protocol(run.outputs, folder, data, protocol, study=study, jobs=jobs, seed=seed)
+        run.counts.update({"speakers": len(data.spk2utt), "utterances": len(data.utt2spk), "of them in no set": unused})
+        return
+    rate = splits.measure(next(iter(data.recordings.values())))[1]
+    rate = rate if rate < _PAPERS_RATE and rate % 100 == 0 else _PAPERS_RATE
+    run.outputs.write(
+        "-", f"{protocol.name} {jobs} {rate} {len(protocol.sets.get('background', ()))} {' '.join(protocol.groups)}\n"
+    )

@@ -1,0 +1,46 @@
+"""The options and the output of the stages that write waveforms."""
+
+import numpy as np
+
+from sv.cli.parsing import switch
+from sv.cli.stage import Run
+from sv.errors import SvError
+from sv.io.audio import Audio, encode_file, to_pcm16
+from sv.io.sources import is_single_file
+from sv.io.specifiers import is_specifier
+
+float_option = switch(
+    "--float",
+    "Write 32-bit float, which Kaldi cannot read. In 16 bits, audio that would clip is scaled down.",
+    argument="as_float",
+)
+resample_option = switch("--resample", "Resample the recording to the speech's rate, where they differ.")
+
+
+class AudioWriter:
+    """Writes to a table or, for one utterance, to a plain WAV or FLAC file."""
+
+    def __init__(self, run: Run, target: str, as_float: bool, source: str = "-") -> None:
+        self._run, self._target, self._as_float = run, target, as_float
+        is_table = is_specifier(target) or (target == "-" and not is_single_file(source))
+        self.table, self._written = run.table(target) if is_table else None, False
+
+    def encode(self, audio: Audio) -> tuple[bytes, bool]:
+        """The part of the work that a worker can do."""
+        audio, scaled = (
+            (Audio(audio.samples.astype(np.float32, copy=False), audio.rate), False)
+            if self._as_float
+            else to_pcm16(audio)
+        )
+        return self.table.encode(audio) if self.table else encode_file(audio, self._target), scaled
+
+    def write(self, key: str, encoded: tuple[bytes, bool]) -> None:
+        self._run.counts["scaled down to avoid clipping"] += encoded[1]
+        if self.table:
+            return self.table.write(key, encoded[0])
+        if self._written:
+            raise SvError(
+                f"{self._target}: a plain file holds one utterance; write several to ark:FILE, or with export-audio"
+            )
+        self._run.outputs.write(self._target, encoded[0])
+        self._written = True

@@ -1,0 +1,68 @@
+"""The front end's options, on the command line and in its config file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from sv.cli.parsing import Decorator, KaldiCommand, options_of, switch
+from sv.cli.stage import seed_option
+from sv.embedding.frames import DETECTORS, FrameExtractor
+from sv.errors import SvError, blame
+from sv.frontend.config import FrontendConfig
+from sv.io.audio_input import AudioInput
+
+
+def front_end_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Those of extract-feats, and so all that its config file may hold."""
+    options = (
+        click.option(
+            "--output",
+            type=click.Choice(["mfcc", "mel"], False),
+            default="mfcc",
+            help="Cepstra, or linear mel energies.",
+        ),
+        click.option(
+            "--vad",
+            default="none",
+            metavar="none|energy|snr|TABLE",
+            help="Keep speech frames only: as compute-vad finds them, or as a table of 0/1 vectors marks them.",
+        ),
+        switch("--skip-silent", "Leave out and count utterances with no speech, instead of failing."),
+        options_of(FrontendConfig, "config"),
+        options_of(AudioInput, "audio_input"),
+        seed_option,
+    )
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+def feat_config_option(required: bool = False) -> Decorator:
+    return click.option(
+        "--feat-config", metavar="FILE", required=required, help="The config file given to extract-feats."
+    )
+
+
+def read_feat_config(path: str | None) -> FrameExtractor:
+    @click.command("extract-feats", KaldiCommand)
+    @front_end_options
+    def parser(
+        config: FrontendConfig, audio_input: AudioInput, vad: str, seed: int, **others: object
+    ) -> FrameExtractor:
+        return FrameExtractor(config, audio_input, vad.lower(), seed)
+
+    context = parser.make_context(parser.name, [f"--config={path}"] if path else [])
+    with blame(path):
+        return parser.invoke(context)
+
+
+def self_contained(path: str, audio_input: AudioInput) -> FrameExtractor:
+    """For stages that start from audio and have no table of speech frames. Their audio options beat the file's."""
+    extractor = read_feat_config(path)
+    if extractor.vad not in DETECTORS:
+        raise SvError(f"{path}: --vad must be one of {', '.join(DETECTORS)} here, not a table")
+    given = {name: value for name, value in vars(audio_input).items() if value != getattr(AudioInput, name)}
+    extractor.audio_input = replace(extractor.audio_input, **given)
+    return extractor

@@ -1,0 +1,1 @@
+"""The stages that enrol, verify and identify people."""

@@ -1,0 +1,1 @@
+"""The stages that extract features, and add or remove noise and reverberation."""

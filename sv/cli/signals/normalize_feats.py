@@ -1,0 +1,47 @@
+import click
+import numpy as np
+
+from sv.cli.parsing import options_of
+from sv.cli.stage import Run, stage
+from sv.errors import SvError
+from sv.frontend.config import NORMALIZATIONS, FrontendConfig
+from sv.frontend.deltas import rasta
+from sv.frontend.normalize import normalize, standardize
+from sv.io.objects import Value, as_matrix, load
+from sv.io.tables import read_entries
+from sv.jobs.speakers import speaker_moments
+
+
+@stage("normalize-feats --method=mean-var --utt2spk=data/utt2spk scp:feats.scp ark:normalized.ark")
+@click.argument("source", metavar="FEATS")
+@click.argument("target", metavar="OUT")
+@click.option(
+    "--method", type=click.Choice([*NORMALIZATIONS[1:], "rasta"], False), default="mean", help="What to remove."
+)
+@click.option("--utt2spk", metavar="FILE", help="Take mean and mean-var over each speaker instead of each utterance.")
+@click.option("--offset", metavar="VECTOR", help="Only subtract this vector, from estimate-channel.")
+@options_of(FrontendConfig, "config", only=("norm_window",))
+def command(
+    run: Run, source: str, target: str, method: str, utt2spk: str | None, offset: str | None, config: FrontendConfig
+) -> None:
+    """CMVN by utterance, speaker or sliding window; feature warping; RASTA."""
+    if utt2spk and not method.startswith("mean"):
+        raise SvError(f"--utt2spk goes with --method=mean or mean-var, not {method}")
+    if offset and (utt2spk or method != "mean"):
+        raise SvError("--offset takes the place of the mean, so it goes with no other --method or --utt2spk")
+    vector = load(offset, np.ndarray).astype(np.float32) if offset else None
+    writer, totals = run.table(target), speaker_moments(run, source, utt2spk) if utt2spk else None
+
+    def apply(key: str, value: Value) -> np.ndarray:
+        if vector is not None:
+            if vector.shape != as_matrix(value).shape[1:]:
+                raise SvError(
+                    f"the features have dimension {as_matrix(value).shape[1]}, but {offset} has {vector.size}"
+                )
+            return as_matrix(value) - vector
+        if totals:
+            return standardize(as_matrix(value), totals[key], variance=method == "mean-var")
+        return rasta(as_matrix(value)) if method == "rasta" else normalize(as_matrix(value), method, config.norm_window)
+
+    for key, features in run.map(apply, read_entries(source)):
+        writer.write(key, features)

@@ -1,0 +1,1 @@
+"""The stages that train systems and run them on tables."""

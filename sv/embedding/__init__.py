@@ -1,0 +1,1 @@
+"""Extractors, which turn a recording into frames or into one vector."""

@@ -1,1 +1,0 @@
-"""A study's results as a table, figures and a page."""
