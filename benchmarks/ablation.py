@@ -8,6 +8,8 @@ import os
 from dataclasses import replace
 from multiprocessing import Pool
 
+from sv.system.vectors import adapt_to_room
+
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import click
@@ -15,8 +17,7 @@ import numpy as np
 
 from sv.augment.conditions import ROOM_SNRS, Conditions
 from sv.compensation.levels import active_power
-from sv.compensation.robust.design import Design
-from sv.compensation.robust.train import Recording, sample_pieces, train_robust
+from sv.embedding.settings import SupervectorSettings
 from sv.evaluation.roc import Roc
 from sv.frontend.config import FrontendConfig
 from sv.io.audio import Audio
@@ -28,9 +29,10 @@ from sv.noise import sources
 from sv.noise.mix import add_noise, noise_power
 from sv.room.reverberate import Reverberator, find_direct_path
 from sv.studies import protocols
+from sv.system.train import Recording, sample_pieces, train_robust
 
 DATA = os.environ.get("SV_TEST_DATA", "")
-SHIPPED = Design()
+SHIPPED = SupervectorSettings()
 UNSEEN = "no enrolment speech in training"
 VARIANTS = {
     "as shipped": SHIPPED,
@@ -123,7 +125,7 @@ def in_rooms(data, audio, name, design, seed):
             {key: noisy(reverberate(audio[key]), dishes, 30, key) for key in keys}
             for keys in (protocol.sets["all/test"], minute)
         )
-        adapted = system.adapted(list(map(system.extract, heard.values())))
+        adapted = adapt_to_room(system, heard.values())
         results.append([eer(each, models, protocol.trials["all"], tests) for each in (adapted, system)])
     return np.mean(results, axis=0)
 

@@ -73,3 +73,20 @@ class Conditions:
             samples = self._pool[generator.integers(_POOL)](samples)
         power = noise_power(active_power(samples, self._framing), generator.uniform(self.snrs[0], self.snrs[1]))
         return add_noise(samples, random_noise(number, self.rate, generator), power, seed=seed)
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """The forms in which a system learns each recording: `copies` copies under `conditions`, and the original."""
+
+    conditions: Conditions
+    copies: int
+
+    @property
+    def numbers(self) -> range:
+        """The forms' numbers. The original is -1, and is left out in a room, where no test resembles it."""
+        return range(0 if self.conditions.room and self.copies else -1, self.copies)
+
+    def form(self, samples: np.ndarray, key: str, number: int) -> np.ndarray:
+        """Return the samples of one form."""
+        return samples if number < 0 else self.conditions.copy(samples, key, number)

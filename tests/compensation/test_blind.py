@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 
 from sv.augment.conditions import Conditions
+from sv.backend.transforms import Damping
 from sv.compensation import vts
 from sv.compensation.channel import estimate_offset
 from sv.compensation.levels import active_power
+from sv.embedding.supervector import fit_whiteners, supervector
 from sv.frontend.cepstrum import cepstra, cepstral_matrix
 from sv.frontend.config import FrontendConfig
 from sv.frontend.spectrum import frame_powers, mel_energies
 from sv.frontend.vad import active_frames
 from sv.gmm.model import DiagGmm
-from sv.gmm.supervectors import Spread, fit_whiteners, supervector
 from sv.noise.estimate import detect_speech, quietest_noise, track_noise
 from sv.noise.mix import add_noise
 from sv.noise.sources import white
@@ -96,7 +97,7 @@ def test_damping_inverts_the_leading_variances(rng):
     vectors = (3 + rng.normal(size=(400, 60)) * 0.85 ** np.arange(60)).astype("f4")
     variances, axes = np.linalg.eigh(np.cov(vectors.T))
     expected = (axes * np.minimum(variances[-5] / variances, 1)) @ axes.T
-    spread = Spread.fit(vectors, 5)
+    spread = Damping.fit(vectors, 5)
     np.testing.assert_allclose(np.eye(60) - spread.axes.T @ spread.axes, expected, atol=1e-3)
 
 

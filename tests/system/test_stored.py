@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sv.io.robust import read_system
+from sv.system.files import read_system
 from tests.support import read, scores_of
 
 STORED = Path(__file__).parent / "stored"
@@ -18,7 +18,7 @@ def test_a_robust_system_of_format_1():
     sweep = (
         3000 * np.sin(time * 0.08 + time * time * 2e-6) * np.sin(time * 6e-4) ** 4 + time * time * 7919 % 61
     ).astype("i2")
-    assert system.conditions.room == (4, 3, 3) and system.design.copies == 2
+    assert system.augmentation.conditions.room == (4, 3, 3) and system.augmentation.copies == 2
     assert system.score(sweep, [system.check_model(model)])[0] == pytest.approx(-0.042615, abs=1e-3)
 
 

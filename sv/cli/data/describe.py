@@ -3,8 +3,8 @@ import numpy as np
 
 from sv.cli.stage import Run, stage
 from sv.io.objects import Value, describe
-from sv.io.robust import is_system, read_system
 from sv.io.sources import read_any
+from sv.system.files import is_system, read_system
 
 
 def _line(key: str, value: Value) -> str:
@@ -22,14 +22,15 @@ def command(run: Run, source: str) -> None:
     stream = run.outputs.open("-")
     if is_system(source):
         system = read_system(source)
-        place = system.conditions
+        assert system.augmentation
+        place = system.augmentation.conditions
         scope = (
             f"a room of {','.join(f'{side:g}' for side in place.room)} m and T60 {place.t60:g} s"
             if place.room
             else "noise"
         )
-        state = "adapted" if any(each.offset.any() for each in system.streams) else "not adapted"
-        stream.write(f"robust system for {scope}, {place.rate} Hz, {len(system.streams)} streams, {state}\n".encode())
+        state = "adapted" if system.room_extractor else "not adapted"
+        stream.write(f"robust system for {scope}, {place.rate} Hz, {state}\n".encode())
         return
     for _, line in run.map(_line, read_any(source), noun="entries"):
         stream.write(line.encode(errors="surrogateescape"))

@@ -5,9 +5,9 @@ import click
 from sv.cli.options.conditions import Reader, reader_options
 from sv.cli.stage import Run, stage
 from sv.io.datadir import read_data
-from sv.io.robust import read_system
 from sv.io.sources import read_source
 from sv.jobs.speakers import sum_by_speaker
+from sv.system.files import read_system
 
 
 @stage("enrol-robust noise.system data/enrol ark:speakers.ark")
@@ -29,7 +29,7 @@ def command(run: Run, system_file: str, source: str, target: str, spk2utt: str |
         source,
         read_source(source),
         groups,
-        lambda key, value: system.statistics(samples(value, system.conditions.rate), key),
+        lambda key, value: system.statistics(samples(value, system.rate), key),
     )
     for speaker, statistics in totals:
         writer.write(speaker, system.model(statistics))

@@ -4,11 +4,11 @@ import numpy as np
 from sv.cli.options.conditions import Reader, reader_options
 from sv.cli.stage import Run, stage
 from sv.io.objects import Value, expect
-from sv.io.robust import read_system
 from sv.io.sources import read_source
 from sv.io.trial_lists import read_trials
 from sv.io.trials import write_scores
 from sv.jobs.speakers import each_model, score_trials
+from sv.system.files import read_system
 
 
 @stage("score-robust noise.system ark:speakers.ark data/test trials scores")
@@ -33,6 +33,6 @@ def command(
     )
 
     def score(numbers: np.ndarray, value: Value) -> np.ndarray:
-        return system.score(samples(value, system.conditions.rate), map(models.__getitem__, numbers.tolist()))
+        return system.score(samples(value, system.rate), map(models.__getitem__, numbers.tolist()))
 
     write_scores(stream, trials, score_trials(run, source, read_source(source), trials, trial_file, score))

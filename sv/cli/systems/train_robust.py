@@ -5,10 +5,10 @@ import click
 from sv.augment.conditions import Conditions
 from sv.cli.options.conditions import Reader, condition_options, reader_options
 from sv.cli.stage import Run, stage
-from sv.compensation.robust.train import Recording, sample_pieces, train_robust
 from sv.errors import blame
-from sv.io.robust import write_system
 from sv.io.sources import read_source
+from sv.system.files import write_system
+from sv.system.train import Recording, sample_pieces, train_robust
 
 
 @stage(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sv.compensation.robust.design import Design
+from sv.embedding.settings import SupervectorSettings
 from sv.frontend.cepstrum import cepstra
 from sv.frontend.config import FrontendConfig
 from sv.frontend.deltas import add_deltas
@@ -21,17 +21,19 @@ _FEWEST_FRAMES = 10
 class StreamExtractor:
     """The first stream also finds the speech."""
 
-    def __init__(self, design: Design, rate: int) -> None:
-        self._design, self._subtraction = design, Subtraction(design.alpha)
-        short = FrontendConfig(rate, dither=0.0, use_energy=False, cepstral_lifter=0.0, root_compression=design.root)
+    def __init__(self, settings: SupervectorSettings, rate: int) -> None:
+        self._settings, self._subtraction = settings, Subtraction(settings.alpha)
+        short = FrontendConfig(rate, dither=0.0, use_energy=False, cepstral_lifter=0.0, root_compression=settings.root)
         long = replace(short, frame_length=_LONG_WINDOW_MS, preemphasis_coefficient=0.0)
         hertz = np.arange(long.fft_size // 2) * rate / long.fft_size
         low = (
             np.flatnonzero((hertz >= _LOW_BAND_HZ[0]) & (hertz <= _LOW_BAND_HZ[1]))[:, None] == np.arange(len(hertz))
         ).astype(np.float32)
-        self._configs = [replace(short, num_mel_bins=s.filters or len(low), num_ceps=s.cepstra) for s in design.streams]
+        self._configs = [
+            replace(short, num_mel_bins=s.filters or len(low), num_ceps=s.cepstra) for s in settings.streams
+        ]
         # One FFT serves all the mel streams; the plain sum, last, tells digital silence.
-        mel = [mel_filters(config) for config, stream in zip(self._configs, design.streams) if stream.filters]
+        mel = [mel_filters(config) for config, stream in zip(self._configs, settings.streams) if stream.filters]
         self._short, self._long = (
             FilterBank(short, np.vstack([*mel, np.ones((1, short.fft_size // 2), np.float32)])),
             FilterBank(long, low),
@@ -51,14 +53,14 @@ class StreamExtractor:
         mel = iter(np.split(bands, self._edges, axis=1))
         return [
             (next(mel) if stream.filters else self._long(np.pad(scaled, self._centring))[0])[live]
-            for stream in self._design.streams
+            for stream in self._settings.streams
         ]
 
     def __call__(self, samples: np.ndarray) -> list[np.ndarray]:
         """Each stream's features for the speech frames."""
-        design, speech, streams = self._design, None, []
-        for stream, config, energies in zip(design.streams, self._configs, self._energies(samples)):
-            noise = track_noise(energies, design.tracker_frames)
+        settings, speech, streams = self._settings, None, []
+        for stream, config, energies in zip(settings.streams, self._configs, self._energies(samples)):
+            noise = track_noise(energies, settings.tracker_frames)
             if speech is None:
                 speech = detect_speech(energies, noise)
                 if speech.sum() < _FEWEST_FRAMES:

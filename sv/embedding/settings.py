@@ -1,4 +1,4 @@
-"""The robust system's settings. They are stored with a trained system."""
+"""The settings of a system on supervectors. They are stored with a trained system."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +12,7 @@ class Stream(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Design:
+class SupervectorSettings:
     streams: tuple[Stream, ...] = (Stream(26, 20, 20, 3), Stream(64, 48, 16, 2), Stream(0, 24, 24, 2))
     root: float = 0.1  # compression of the band energies; 0 is the logarithm
     alpha: float = 1.0

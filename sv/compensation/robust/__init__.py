@@ -1,1 +1,0 @@
-"""The blind system: multi-condition GMM supervectors from several spectral streams. docs/robust.md explains it."""

@@ -1,0 +1,87 @@
+"""A recording as one long unit vector: its whitened offsets from a UBM's means."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sv.compensation.channel import estimate_offset
+from sv.embedding.settings import SupervectorSettings
+from sv.embedding.streams import StreamExtractor
+from sv.gmm.model import DiagGmm
+from sv.gmm.score import select_gaussians
+from sv.gmm.stats import accumulate
+
+_NEAREST = 4
+
+
+def fit_whiteners(ubm: DiagGmm, frames: np.ndarray, shrink: float) -> np.ndarray:
+    """(G, D, D) matrices that whiten each Gaussian's full covariance, shrunk toward its diagonal by `shrink` frames."""
+    top = min(_NEAREST, ubm.num_gauss)
+    chosen, log_shares = (each.ravel() for each in select_gaussians(ubm, ubm.check_features(frames), top)[:2])
+    pairs = np.flatnonzero(log_shares > np.log(0.01))
+    pairs = pairs[np.argsort(chosen[pairs], kind="stable")]
+    groups = np.split(pairs, np.searchsorted(chosen[pairs], np.arange(1, ubm.num_gauss)))
+    whiteners = []
+    for own, mean, variances in zip(groups, ubm.means, ubm.variances):
+        shares = np.exp(log_shares[own])
+        offsets = (frames[own // top] - mean) * np.sqrt(shares)[:, None]
+        covariance = (offsets.T @ offsets + shrink * np.diag(variances)) / (shares.sum() + shrink)
+        whiteners.append(np.linalg.inv(np.linalg.cholesky(covariance)))
+    return np.array(whiteners, np.float32)
+
+
+def supervector(ubm: DiagGmm, whiteners: np.ndarray, frames: np.ndarray, relevance: float) -> np.ndarray:
+    """(G * D,), of length 1."""
+    stats = accumulate(ubm, frames, squares=False)
+    counts = stats.counts[:, None]
+    offsets = ((stats.sums - counts * ubm.means) / np.sqrt(counts + relevance)).astype(np.float32)
+    vector = (whiteners @ offsets[..., None]).ravel()
+    return vector / np.linalg.norm(vector)
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """One stream's UBM, and the (G, D, D) whiteners of its Gaussians."""
+
+    ubm: DiagGmm
+    whiteners: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class SupervectorExtractor:
+    """Joins the supervectors of several streams. `offsets`, a (D,) colour for each stream, is first removed."""
+
+    settings: SupervectorSettings
+    rate: int
+    backgrounds: list[Background]
+    offsets: list[np.ndarray] | None = None
+
+    may_fork = True
+
+    @property
+    def size(self) -> int:
+        return sum(background.ubm.means.size for background in self.backgrounds)
+
+    @cached_property
+    def streams(self) -> StreamExtractor:
+        """The front end, which gives each stream's (frames, D) features."""
+        return StreamExtractor(self.settings, self.rate)
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        features = self.streams(samples)
+        if self.offsets:
+            features = [frames - offset for frames, offset in zip(features, self.offsets)]
+        parts = [
+            supervector(background.ubm, background.whiteners, frames, self.settings.relevance)
+            for background, frames in zip(self.backgrounds, features)
+        ]
+        return np.concatenate(parts)
+
+    def adapted(self, heard: list[list[np.ndarray]]) -> "SupervectorExtractor":
+        """Return an extractor that removes the colour of these recordings, each passed through `streams`."""
+        offsets = [
+            estimate_offset(background.ubm, np.concatenate(frames), stream.cepstra)
+            for background, stream, frames in zip(self.backgrounds, self.settings.streams, zip(*heard))
+        ]
+        return replace(self, offsets=offsets)

@@ -1,0 +1,1 @@
+"""Systems, which turn a recording into a decision."""
