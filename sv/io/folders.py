@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from sv.errors import SvError
-from sv.io.audio import MAGICS
+from sv.io.audio_files import is_audio
 
 # Some of these cannot be decoded, but an error is better than passing them over.
 _SUFFIXES = {
@@ -37,8 +37,7 @@ def _is_audio(path: str) -> bool:
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
-        head = file.read(12)
-    return head.startswith(MAGICS) and (head[:4] not in (b"RIFF", b"FORM") or head[8:11] in (b"WAV", b"AIF"))
+        return is_audio(file.read(12))
 
 
 def find_recordings(folder: str, _above: tuple[str, ...] = ()) -> Iterator[PurePath]:

@@ -9,9 +9,9 @@ import numpy as np
 from sv.errors import SvError, blame
 from sv.gmm.model import DiagGmm
 from sv.gmm.stats import Stats
-from sv.io import audio
 from sv.io.arrays import encode_array, read_array, skip_space
-from sv.io.audio import Audio
+from sv.io.audio import Audio, encode_wav
+from sv.io.audio_files import Gather, is_audio, join, read_audio, read_audio_entry
 from sv.io.inputs import open_input, split_offset
 from sv.io.models import encode_gmm, encode_stats, read_model
 from sv.io.specifiers import is_specifier
@@ -24,11 +24,16 @@ _RANGE = re.compile(r"(.+)\[(?:(\d{1,10}):(\d{1,10})|:)?(?:,(?:(\d{1,10}):(\d{1,
 _ROW_SLACK = 3  # Kaldi lets a range overrun by this much, for rounding in segments
 
 
+def is_object(head: bytes) -> bool:
+    """Tell from its first bytes whether a file holds a Kaldi vector, matrix or model."""
+    return bool(re.match(rb"\0B|\0\Z|[ \t\[<\d]", head)) and not is_audio(head)
+
+
 def read_entry(stream: BufferedReader) -> Value:
     """The object that follows a key."""
     first = skip_space(stream, b" \t")
     if first == b"R":
-        return audio.read_audio_entry(stream)
+        return read_audio_entry(stream)
     binary = first == b"\0"
     if binary:
         if stream.read(2) != b"\0B":
@@ -58,14 +63,18 @@ def take_range(value: Value, bounds: tuple[str | None, ...]) -> Value:
     return array
 
 
-def read_file(name: str) -> Value:
-    """The object in a file, a pipe, or at an offset."""
+def gathered(value: Value, gather: Gather | None) -> Value:
+    """Pass a recording that is already in memory through `gather`, if there is one."""
+    return gather(iter([expect(value, Audio)])) if gather else value
+
+
+def read_file(name: str, gather: Gather | None = None) -> Value:
+    """Read the object in a file, a pipe, or at an offset. With `gather` it must be audio, whose parts that joins."""
     location, bounds = split_range(name)
     with blame(name), open_input(location) as stream:
-        first = stream.peek(1)[:2]
-        is_kaldi = first in (b"\0B", b"\0") or first[:1] in b" \t[<" or first[:1].isdigit()
-        inside = split_offset(location)[1] is not None
-        return take_range(read_entry(stream) if inside or (first and is_kaldi) else audio.read_audio(stream), bounds)
+        if split_offset(location)[1] is not None or is_object(stream.peek(1)):
+            return gathered(take_range(read_entry(stream), bounds), gather)
+        return take_range(read_audio(stream, gather or join), bounds)
 
 
 def load(name: str, kind: type[Kind]) -> Kind:
@@ -116,7 +125,7 @@ def encode(value: Value, binary: bool = True) -> bytes:
     if isinstance(value, Audio):
         if not binary:
             raise SvError("audio has no text form; leave out the t of ark,t")
-        return audio.encode_wav(value)
+        return encode_wav(value)
     if isinstance(value, np.ndarray):
         body = encode_array(value, binary)
     else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from sv.errors import blame
-from sv.io import audio
+from sv.io.audio_files import is_audio, read_audio
 from sv.io.folders import as_key
 from sv.io.inputs import open_input
 from sv.io.specifiers import is_specifier
@@ -14,9 +14,9 @@ from sv.io.tables import Entry, archive_entries, not_empty, read_entries
 
 def _read_stdin() -> Iterator[Entry]:
     with open_input("-") as stream:
-        if stream.peek(1).startswith(audio.MAGICS):
+        if is_audio(stream.peek(1)):
             with blame("-"):
-                recording = audio.read_audio(stream)
+                recording = read_audio(stream)
             yield Entry("-", "stdin", recording)
         else:
             yield from archive_entries("-", stream)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from sv.errors import SvError, blame
 from sv.io.arrays import read_token, show
+from sv.io.audio_files import Gather
 from sv.io.inputs import files_named, note_input, open_input, seek, split_offset
 from sv.io.lists import decode, read_rows
-from sv.io.objects import Value, encode, read_entry, read_file, split_range, take_range
+from sv.io.objects import Value, encode, gathered, read_entry, read_file, split_range, take_range
 from sv.io.outputs import Outputs
 from sv.io.specifiers import parse_input, parse_output
 
@@ -21,9 +22,12 @@ class Entry(NamedTuple):
     source: str
     key: str
     stored: Value | str
+    gather: Gather | None = None
 
     def load(self) -> Value:
-        return read_file(self.stored) if isinstance(self.stored, str) else self.stored
+        return (
+            read_file(self.stored, self.gather) if isinstance(self.stored, str) else gathered(self.stored, self.gather)
+        )
 
     def size(self) -> int:
         """Roughly, in bytes; a command's output is taken to be large. Its files count as read from here on."""

@@ -1,7 +1,9 @@
 """RIFF headers: what libsndfile does not check, and the plain WAV that archives hold."""
 
+import re
 import struct
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,22 @@ MAGICS = (b"RIFF", b"RIFX", b"RF64")
 _PCM, _FLOAT = 1, 3
 # Sizes that sox, ffmpeg and arecord write when they cannot seek back; sox rounds its own down to whole frames.
 _UNKNOWN_SIZES = (range(1), range(0x7FFFE000, 0x7FFFF001), range(0x7FFFFFFF, 0x80000001), range(0xFFFFFFFE, 1 << 32))
+_CHUNK_NAME = re.compile(rb"\w[\w ]{3}")
+_TAGS = (b"TAG", b"ID3", b"APETAGEX")
+_STRAY_BYTES = 64  # some writers leave a few after the last chunk
+# From an MP3, sox estimates the size that it writes to a pipe. It is off by a few of the coder's frames.
+_ESTIMATE_SECONDS = 0.25
+_ESTIMATE_SHARE = 0.01
+JOINED = "a second recording follows the first; join recordings with sox or ffmpeg, not with cat"
+
+
+class _Format(NamedTuple):
+    code: int
+    channels: int
+    rate: int
+    second_bytes: int
+    frame_bytes: int
+    bits: int
 
 
 @dataclass
@@ -20,41 +38,89 @@ class WavLayout:
     plain_dtype: str | None  # set where the samples need no decoding
     start: int
     size: int
+    resized: bool  # the header's size was not the true one
 
 
 def is_unknown_size(size: int) -> bool:
     return any(size in sizes for sizes in _UNKNOWN_SIZES)
 
 
-def inspect_wav(data: np.ndarray) -> WavLayout:
-    """Find the samples, refuse a file that is cut short, and fill in the size of one that was streamed."""
-    view = data.data
-    order, at, form, long_size = ">" if view[:4] == b"RIFX" else "<", 12, None, None
-    while at + 8 <= len(data):
+def _chunk_end(view: memoryview, start: int, size: int) -> int:
+    """Return where the next chunk begins. An odd chunk should be padded with a zero, but not every writer does so."""
+    end = start + size
+    if size % 2 == 0 or view[end + 1 : end + 5] in (b"data", b"fmt ", b"LIST"):
+        return end + size % 2
+    return end if _CHUNK_NAME.match(view[end : end + 4]) else end + 1
+
+
+def _unexplained_bytes(view: memoryview, at: int, order: str) -> int:
+    """Count the bytes from `at` to the end that are not chunks, tags or padding."""
+    while at + 8 <= len(view) and _CHUNK_NAME.match(view[at : at + 4]):
         name, size = struct.unpack_from(order + "4sI", view, at)
+        if name in MAGICS:
+            raise SvError(JOINED)
+        if at + 8 + size > len(view):
+            if name in (b"LIST", b"id3 "):  # only the notes are cut
+                return 0
+            break
+        at = _chunk_end(view, at + 8, size)
+    rest = view[at:]
+    is_harmless = len(rest) <= _STRAY_BYTES or bytes(rest[:8]).startswith(_TAGS) or not np.asarray(rest).any()
+    return 0 if is_harmless else len(rest)
+
+
+def _true_size(view: memoryview, start: int, stated: int, form: _Format, order: str, piped: bool) -> int:
+    """Return the bytes of samples from `start` on, of which the header states `stated`."""
+    there = len(view) - start
+    if stated == there:
+        return stated
+    is_streamed = is_unknown_size(stated) and not (stated == 0 and view[start : start + 4] == b"LIST")
+    if is_streamed or (view[4:8] == b"\xff\xff\xff\xff" and view[:4] != b"RF64"):
+        return there
+    if stated > there:
+        if piped and stated - there <= max(_ESTIMATE_SECONDS * form.second_bytes, _ESTIMATE_SHARE * stated):
+            return there
+        raise SvError(f"the audio is truncated: its header promises {stated} bytes, and {there} are there")
+    extra = _unexplained_bytes(view, _chunk_end(view, start, stated), order)
+    if extra and not piped:
+        raise SvError(f"the WAV header is damaged: it counts {stated} bytes of samples, and {extra} more follow")
+    return there if extra else stated
+
+
+def _plain_dtype(form: _Format, order: str) -> str | None:
+    if form.code in (_PCM, _FLOAT) and form.channels and form.frame_bytes > form.channels * -(-form.bits // 8):
+        raise SvError(
+            f"its {form.bits}-bit samples lie in slots of {form.frame_bytes // form.channels} bytes, and the header "
+            "does not say where; record as S16_LE or S24_3LE"
+        )
+    is_plain = order == "<" and form.channels and form.frame_bytes == form.channels * form.bits // 8
+    return {(_PCM, 16): "<i2", (_FLOAT, 32): "<f4"}.get((form.code, form.bits)) if is_plain else None
+
+
+def inspect_wav(data: np.ndarray, *, piped: bool = False) -> WavLayout:
+    """Find the samples, and refuse a file that is cut or joined. The header of a streamed one is put right in place."""
+    view = data.data
+    order = ">" if view[:4] == b"RIFX" else "<"
+    at = 12
+    form = long_size = None
+    while at + 8 <= len(data):
+        name, stated = struct.unpack_from(order + "4sI", view, at)
         at += 8
         if name == b"data" and form:
-            code, channels, rate, _, frame, bits = form
-            if long_size is not None and size == 0xFFFFFFFF:
-                size = long_size
-            if is_unknown_size(size) and size != len(data) - at and not (size == 0 and view[at : at + 4] == b"LIST"):
-                size = min(len(data) - at, 0xFFFFFFFF)
+            if long_size is not None and stated == 0xFFFFFFFF:
+                stated = long_size
+            size = _true_size(view, at, stated, form, order, piped)
+            if size != stated:
                 struct.pack_into(order + "I", view, at - 4, size)
-                struct.pack_into(order + "I", view, 4, min(len(data) - 8, 0xFFFFFFFF))
-            if at + size > len(data):
-                raise SvError(
-                    f"the audio is truncated: its header promises {size} bytes, and {len(data) - at} are there"
-                )
-            dtype = {(_PCM, 16): "<i2", (_FLOAT, 32): "<f4"}.get((code, bits))
-            plain = order == "<" and channels and frame == channels * bits // 8
-            return WavLayout(
-                rate, channels, dtype if plain else None, at, size - size % frame if plain and frame else size
-            )
+                struct.pack_into(order + "I", view, 4, len(data) - 8)
+            dtype = _plain_dtype(form, order)
+            whole_frames = size - size % form.frame_bytes if dtype else size
+            return WavLayout(form.rate, form.channels, dtype, at, whole_frames, resized=size != stated)
         if name == b"fmt " and at + 16 <= len(data):
-            form = struct.unpack_from(order + "HHIIHH", view, at)
+            form = _Format(*struct.unpack_from(order + "HHIIHH", view, at))
         if name == b"ds64" and at + 16 <= len(data):
             long_size = struct.unpack_from("<Q", view, at + 8)[0]
-        at += size + size % 2
+        at = _chunk_end(view, at, stated)
     raise SvError("the WAV header is truncated or damaged")
 
 

@@ -18,7 +18,8 @@ def measure(location: str) -> tuple[float, int]:
     if os.path.isfile(location):
         try:
             info = soundfile.info(os.fsencode(location))
-            if 0 < info.frames < 1 << 40:
+            # A compressed file's header may give a guess, or only the first of its parts.
+            if 0 < info.frames < 1 << 40 and info.format not in ("MP3", "OGG"):
                 return info.duration, info.samplerate
         except soundfile.LibsndfileError:
             pass  # the full reader names the cause

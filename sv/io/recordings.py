@@ -1,0 +1,72 @@
+"""Recordings as people have them, brought to one channel at a system's rate while they are decoded."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from sv import limits
+from sv.errors import SvError, require_range
+from sv.io.audio import Audio
+from sv.io.audio_files import join
+from sv.io.decoders import resample_blocks
+from sv.io.tables import Entry
+from sv.options import check_options, option
+
+_ALIKE = 0.9  # the lowest cosine of two channels' spectrograms; two talkers give about 0.3, and two hisses 0.8
+_SPECTRUM_SECONDS = 0.032
+_LOWEST_RATE = 1000
+
+
+def _spectrogram_products(audio: Audio) -> np.ndarray:
+    """Return the (channels, channels) inner products of the magnitudes, which a short delay does not change."""
+    length = min(max(round(_SPECTRUM_SECONDS * audio.rate), 2), len(audio.samples))
+    frames = audio.samples[: len(audio.samples) // length * length].T.reshape(audio.channels, -1, length)
+    magnitudes = np.abs(np.fft.rfft(frames.astype(np.float32))[..., 1:]).reshape(audio.channels, -1)
+    return (magnitudes @ magnitudes.T).astype(np.float64)
+
+
+def _first_of_alike(parts: Iterable[Audio], channels: int) -> Iterator[Audio]:
+    products = np.zeros((channels, channels))
+    for part in parts:
+        products += _spectrogram_products(part)
+        yield part.mono(0)
+    norms = np.sqrt(np.diag(products))
+    if norms.any() and not (products[0] > _ALIKE * norms[0] * norms).all():
+        raise SvError(f"the audio's {channels} channels differ; choose one with --channel=0 to {channels - 1}")
+
+
+@dataclass(frozen=True)
+class RecordingInput:
+    """How a system takes its audio. By default it takes any rate, and several channels if they are alike."""
+
+    channel: int = option(
+        -1, "Channel to use, from 0; -1 takes the first if all are alike.", within=(-1, limits.CHANNELS)
+    )
+    allow_downsample: bool = option(True, "Resample audio that is above the system's rate.")
+    allow_upsample: bool = option(True, "Resample audio that is below the system's rate.")
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+    def gather(self, parts: Iterator[Audio], rate: int) -> Audio:
+        """Join a recording's parts as mono audio at `rate`."""
+        first = next(parts)
+        if self.channel < 0 and first.channels > 1:
+            mono = _first_of_alike(chain([first], parts), first.channels)
+        else:
+            mono = (part.mono(self.channel) for part in chain([first], parts))
+        if first.rate == rate:
+            return join(mono)
+        if not (self.allow_downsample if first.rate > rate else self.allow_upsample):
+            raise SvError(f"the sample rate is {first.rate} Hz, but {rate} Hz is needed, and resampling is turned off")
+        require_range("the sample rate", first.rate, _LOWEST_RATE, limits.SAMPLE_RATE, "Hz")
+        blocks = resample_blocks(((part.samples[:, None], part.rate) for part in mono), rate)
+        return join(Audio(samples.ravel(), rate) for samples, _ in blocks)
+
+    def convert(self, entries: Iterable[Entry], rate: int) -> Iterator[Entry]:
+        """Yield entries that load as mono audio at `rate`."""
+        gather = partial(self.gather, rate=rate)
+        return (entry._replace(gather=gather) for entry in entries)
