@@ -16,6 +16,7 @@ Decorator = Callable[[Callable[..., Any]], Any]
 KALDI_ONLY = (
     *("--debug-mel", "--max-feature-vectors", "--min-duration", "--output-format", "--utt2spk", "--vtln-map"),
     *("--write-utt2dur", "--print-args", "--verbose", "--gselect", "--weights", "--update-flags", "--mix-up"),
+    "--use-log-fbank",
 )
 
 
@@ -150,9 +151,12 @@ def example_text(*examples: str) -> str:
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in examples)
 
 
+def is_given(name: str) -> bool:
+    """Tell whether the command line or a config file set the option with this parameter name."""
+    return click.get_current_context().get_parameter_source(name) not in (None, click.core.ParameterSource.DEFAULT)
+
+
 def refuse_options(names: Iterable[str], reason: str) -> None:
     """An option that would have no effect is refused, not ignored."""
-    context = click.get_current_context()
-    for name in names:
-        if context.get_parameter_source(name) != click.core.ParameterSource.DEFAULT:
-            raise SvError(f"--{name.replace('_', '-')} has no effect {reason}")
+    for name in filter(is_given, names):
+        raise SvError(f"--{name.replace('_', '-')} has no effect {reason}")

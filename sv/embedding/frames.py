@@ -3,7 +3,7 @@
 import numpy as np
 
 from sv.frontend.config import FrontendConfig
-from sv.frontend.features import mel_to_features
+from sv.frontend.features import mel_to_fbank, mel_to_features
 from sv.frontend.spectrum import frame_powers, mel_energies
 from sv.frontend.vad import active_frames, check_speech
 from sv.io.audio import Audio
@@ -41,4 +41,6 @@ class FrameExtractor:
         speech = speech if given is None else expect(given, np.ndarray)
         if output == "mfcc":
             return mel_to_features(mel, self.config, energy=energy, speech=speech)
+        if output == "fbank":
+            return mel_to_fbank(mel, self.config, energy=energy, speech=speech)
         return mel if speech is None else mel[check_speech(speech, len(mel))]

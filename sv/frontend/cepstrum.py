@@ -52,7 +52,12 @@ def cepstra(mel: np.ndarray, config: FrontendConfig, energy: np.ndarray | None =
     )
     result = out[: frames * dim].reshape(frames, dim)
     if config.needs_energy:
-        if energy is None:
-            raise SvError("mel energies do not hold the frame energy that --use-energy needs; give --use-energy=false")
-        result[:, -1 if config.htk_compat else 0] = np.log(np.maximum(energy, max(config.energy_floor, 2.0**-23)))
+        result[:, -1 if config.htk_compat else 0] = log_energy(energy, config)
     return result
+
+
+def log_energy(energy: np.ndarray | None, config: FrontendConfig) -> np.ndarray:
+    """Return the floored log of (frames,) frame energies, which only audio provides."""
+    if energy is None:
+        raise SvError("mel energies do not hold the frame energy that --use-energy needs; give --use-energy=false")
+    return np.log(np.maximum(energy, max(config.energy_floor, 2.0**-23)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sv.frontend.cepstrum import cepstra
+from sv.frontend.cepstrum import cepstra, log_energy
 from sv.frontend.config import FrontendConfig
 from sv.frontend.deltas import add_deltas, rasta
 from sv.frontend.normalize import normalize
@@ -14,7 +14,24 @@ def mel_to_features(
     mel: np.ndarray, config: FrontendConfig, *, energy: np.ndarray | None = None, speech: np.ndarray | None = None
 ) -> np.ndarray:
     """(frames, bins) linear mel energies to (kept frames, config.dim). Deltas see the frames that are dropped."""
-    static = cepstra(mel, config, energy)
+    return _finish(cepstra(mel, config, energy), config, speech)
+
+
+def mel_to_fbank(
+    mel: np.ndarray, config: FrontendConfig, *, energy: np.ndarray | None = None, speech: np.ndarray | None = None
+) -> np.ndarray:
+    """Do as mel_to_features does, but stop short of the DCT, as Kaldi's compute-fbank-feats does.
+
+    With config.use_energy, the log of the (frames,) `energy` is one more column.
+    """
+    floored = np.maximum(mel, np.float32(2.0**-23))
+    static = floored**config.root_compression if config.root_compression else np.log(floored)
+    if config.use_energy:
+        static = np.insert(static, static.shape[1] if config.htk_compat else 0, log_energy(energy, config), axis=1)
+    return _finish(static, config, speech)
+
+
+def _finish(static: np.ndarray, config: FrontendConfig, speech: np.ndarray | None) -> np.ndarray:
     if config.rasta:
         static = rasta(static)
     if config.subtract_mean:

@@ -129,3 +129,21 @@ def test_doubles_and_the_eer(sv, kaldi, rng):
         "".join(f"{rng.normal(2 * (n % 2))} {'target' if n % 2 else 'nontarget'}\n" for n in range(4000))
     )
     assert float(sv("compute-eer", "scores")) == pytest.approx(float(kaldi("compute-eer", "scores")), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        "--num-mel-bins=80 --window-type=hamming --subtract-mean=true",
+        "--use-energy=true",
+        "--use-energy=true --htk-compat=true --use-power=false",
+    ],
+)
+def test_an_fbank_conf_gives_kaldis_features(sv, kaldi, speech, options):
+    soundfile.write("a.wav", np.pad(speech, (0, 2000)), 16000)  # digital silence meets the log's floor
+    Path("wav.scp").write_text("a a.wav\n")
+    Path("fbank.conf").write_text("\n".join(["--dither=0", *options.split()]))
+    kaldi("compute-fbank-feats", "--config=fbank.conf", "scp:wav.scp", "ark:theirs")
+    sv("extract-feats", "--config=fbank.conf", "--output=fbank", "scp:wav.scp", "ark:ours")
+    assert_close("ark:ours", "ark:theirs", 1e-2)

@@ -19,9 +19,9 @@ def front_end_options(function: Callable[..., Any]) -> Callable[..., Any]:
     options = (
         click.option(
             "--output",
-            type=click.Choice(["mfcc", "mel"], False),
+            type=click.Choice(["mfcc", "fbank", "mel"], False),
             default="mfcc",
-            help="Cepstra, or linear mel energies.",
+            help="Cepstra, log mel energies, or linear ones.",
         ),
         click.option(
             "--vad",

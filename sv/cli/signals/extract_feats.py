@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import click
 
 from sv.cli.options.front_end import front_end_options
+from sv.cli.parsing import is_given
 from sv.cli.stage import Run, stage
 from sv.embedding.frames import DETECTORS, FrameExtractor
 from sv.errors import SvError
@@ -28,14 +31,17 @@ def command(
     audio_input: AudioInput,
     seed: int,
 ) -> None:
-    """MFCC or mel energies from audio, or MFCC from mel energies.
+    """MFCC, log filter banks or mel energies, from audio or from mel energies.
 
-    IN is a table, a data directory, a folder or one recording. A config file's --vad applies to cepstra only, so that
-    one file serves both halves of a pipeline and deltas see every frame. From mel energies, --vad=energy goes by their
-    sum, which is pre-emphasised; use compute-vad on the audio for exactly the audio's frames.
+    IN is a table, a data directory, a folder or one recording. A config file's --vad does not apply to --output=mel, so
+    that one file serves both halves of a pipeline and deltas see every frame. From mel energies, --vad=energy goes by
+    their sum, which is pre-emphasised; use compute-vad on the audio for exactly the audio's frames. As in Kaldi,
+    --output=fbank has an energy column only if --use-energy=true is given.
     """
     if output == "mel" and "--vad" not in click.get_current_context().meta["typed"]:
         vad = "none"
+    if output == "fbank" and not is_given("use_energy"):
+        config = replace(config, use_energy=False)
     if vad.lower() not in DETECTORS and vad != "-" and not is_specifier(vad):
         raise SvError(f"--vad is {vad!r}, but must be {', '.join(DETECTORS)} or a table such as ark:vad.ark")
     method = vad.lower() if vad.lower() in DETECTORS else "none"
