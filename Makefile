@@ -4,11 +4,13 @@ PYTHON ?= python3
 BIN := $(abspath $(VENV))/bin
 export CORPUS
 
-.PHONY: demo test lint bench kaldi docs
+.PHONY: install demo test lint bench kaldi docs calibration detector
+
+install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv "$(VENV)"
-	"$(BIN)/pip" install --quiet --editable .
+	"$(BIN)/pip" install --quiet --editable ".[networks]"
 	touch "$@"
 
 $(VENV)/.tools: $(VENV)/.installed
@@ -37,3 +39,14 @@ kaldi:
 
 docs: $(VENV)/.installed
 	"$(BIN)/python" docs/reference.py >docs/stages.md
+
+# These two refit the numbers that ship in the package. SPEECH is clean speech of people who are in no trial.
+SPEECH ?= $(SV_TEST_DATA)/speech/librispeech-background
+SOUND_FONT ?= /usr/share/sounds/sf2/FluidR3_GM.sf2
+
+calibration: $(VENV)/.installed
+	"$(BIN)/python" -m fitting.ready_made "$(SPEECH)"
+
+detector: $(VENV)/.installed
+	"$(BIN)/pip" install --quiet --editable ".[fit]"
+	"$(BIN)/python" -m fitting.detector "$(SPEECH)" "$(SOUND_FONT)"

@@ -29,7 +29,8 @@ from sv.noise import sources
 from sv.noise.mix import add_noise, noise_power
 from sv.room.reverberate import Reverberator, find_direct_path
 from sv.studies import protocols
-from sv.system.train import Recording, sample_pieces, train_robust
+from sv.system.pieces import Recording, sample_pieces
+from sv.system.train import train_robust
 
 DATA = os.environ.get("SV_TEST_DATA", "")
 SHIPPED = SupervectorSettings()

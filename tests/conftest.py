@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from tests.support import ROOT
 
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.pop("SV_MODEL_DIR", None)
 
 
 def require(present, what):
@@ -79,6 +82,23 @@ def real_data():
     if not os.path.isdir(os.environ.get("SV_TEST_DATA", "")):
         pytest.skip("needs SV_TEST_DATA")
     return Path(os.environ["SV_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def runtime():
+    require(find_spec("onnxruntime"), "the extra `networks`, and so Python 3.11")
+
+
+@pytest.fixture
+def campplus(runtime, real_data, monkeypatch):
+    """Make the name `campplus` work, and return the network's file."""
+    monkeypatch.setenv("SV_MODEL_DIR", str(real_data / "networks"))
+    return real_data / "networks/campplus.onnx"
+
+
+@pytest.fixture(scope="session")
+def hub():
+    require(os.environ.get("SV_TEST_ALL"), "SV_TEST_ALL, which lets it download from the Hugging Face hub")
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import numpy as np
 
 from sv.errors import SvError, blame
 from sv.evaluation.cohort import cohort_moments
+from sv.evaluation.floor import NO_SPEECH_SCORE
 from sv.io.trials import Trials
 
 
@@ -17,5 +18,8 @@ def trial_moments(
         with blame(path, key):
             if key not in cohort.by_test:
                 raise SvError("has no cohort scores")
-            moments[row] = cohort_moments(cohort.scores[cohort.by_test[key]], top)
+            scores = cohort.scores[cohort.by_test[key]]
+            measured = scores[scores != NO_SPEECH_SCORE]
+            # A test with no speech has only the floor, which normalising keeps.
+            moments[row] = cohort_moments(measured, top) if len(measured) else (0, 1)
     return moments[index, 0], moments[index, 1]

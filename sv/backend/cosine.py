@@ -1,5 +1,6 @@
 """Back ends whose score is one dot product, of a speaker's weights and a test's vector."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -19,6 +20,9 @@ class Backend(Protocol):
 
     def prepare_test(self, vector: np.ndarray) -> np.ndarray:
         """Return a test's side of the product."""
+
+    def likeness(self, totals: Sequence[np.ndarray]) -> np.ndarray:
+        """Return the (count, count) cosines of enrolment totals with one another."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,3 +48,27 @@ class DampedCosine:
 
     def prepare_test(self, vector: np.ndarray) -> np.ndarray:
         return vector - np.concatenate([part.centre for part in self.parts])
+
+    def likeness(self, totals: Sequence[np.ndarray]) -> np.ndarray:
+        weights = np.array([self.weights(total) for total in totals])
+        units = [np.concatenate([unit(part) for part in self._split(total)]) for total in totals]
+        products = weights @ np.array([self.prepare_test(vector) for vector in units]).T
+        cosines = products / np.diag(products)
+        return (cosines + cosines.T) / 2
+
+
+class Cosine:
+    """The cosine of a test and the mean of a speaker's vectors, each first brought to unit length."""
+
+    def prepare_enrolment(self, vector: np.ndarray) -> np.ndarray:
+        return unit(vector)
+
+    def weights(self, total: np.ndarray) -> np.ndarray:
+        return unit(total)
+
+    def prepare_test(self, vector: np.ndarray) -> np.ndarray:
+        return unit(vector)
+
+    def likeness(self, totals: Sequence[np.ndarray]) -> np.ndarray:
+        vectors = np.array([unit(total) for total in totals])
+        return vectors @ vectors.T

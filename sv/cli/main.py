@@ -23,8 +23,12 @@ class Section(NamedTuple):
 
 
 SECTIONS = (
-    Section("Verify people", "people", "enrol verify"),
-    Section("Systems, and tables of speakers", "systems", "train-robust enrol-robust score-robust adapt-room"),
+    Section("Verify people", "people", "enrol verify identify"),
+    Section(
+        "Systems, and tables of speakers",
+        "systems",
+        "train-robust enrol-robust score-robust adapt-room extract-embeddings",
+    ),
     Section("Scores", "scores", "compute-eer normalize-scores calibrate fuse-scores"),
     Section(
         "Data",

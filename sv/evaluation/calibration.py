@@ -5,12 +5,15 @@ import math
 import numpy as np
 
 from sv.errors import SvError
+from sv.evaluation.floor import NO_SPEECH_SCORE
 
 _RIDGE = 1e-6  # on standardised scores; keeps the weights finite when the classes separate
 
 
 def fit_calibration(scores: np.ndarray, is_target: np.ndarray, p_target: float = 0.5) -> np.ndarray:
     """For (trials, systems) scores: a weight for each system, then an offset, that give log-likelihood ratios."""
+    measured = (scores != NO_SPEECH_SCORE).all(axis=1)
+    scores, is_target = scores[measured], is_target[measured]
     if is_target.all() or not is_target.any():
         raise SvError("calibration needs both target and nontarget trials")
     mean, spread = scores.mean(axis=0), np.maximum(scores.std(axis=0), 1e-12)
@@ -40,4 +43,5 @@ def fit_calibration(scores: np.ndarray, is_target: np.ndarray, p_target: float =
 def fuse(scores: np.ndarray, calibration: np.ndarray) -> np.ndarray:
     if len(calibration) != scores.shape[1] + 1:
         raise SvError(f"there are weights for {len(calibration) - 1} systems, but scores from {scores.shape[1]}")
-    return (scores * calibration[:-1]).sum(axis=1) + calibration[-1]
+    fused = (scores * calibration[:-1]).sum(axis=1) + calibration[-1]
+    return np.where((scores == NO_SPEECH_SCORE).any(axis=1), NO_SPEECH_SCORE, fused)

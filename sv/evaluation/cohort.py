@@ -3,6 +3,7 @@
 import numpy as np
 
 from sv.errors import SvError
+from sv.evaluation.floor import NO_SPEECH_SCORE
 
 
 def cohort_moments(scores: np.ndarray, top: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -17,4 +18,5 @@ def cohort_moments(scores: np.ndarray, top: int = 0) -> tuple[np.ndarray, np.nda
 
 def normalize_scores(scores: np.ndarray, *sides: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """Z-norm with the models' moments, T-norm with the tests', S-norm with both."""
-    return np.mean([(scores - mean) / deviation for mean, deviation in sides], axis=0)
+    normalized = np.mean([(scores - mean) / deviation for mean, deviation in sides], axis=0)
+    return np.where(scores == NO_SPEECH_SCORE, NO_SPEECH_SCORE, normalized)

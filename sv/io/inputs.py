@@ -114,6 +114,22 @@ def open_input(name: str) -> Iterator[BufferedReader]:
         yield stream
 
 
+def read_bytes(name: str) -> bytes:
+    """Read a whole input. Errors do not repeat the name."""
+    with open_input(name) as stream:
+        data = read_up_to(stream, limits.OBJECT_BYTES + 1)
+    if len(data) > limits.OBJECT_BYTES:
+        raise SvError(f"is larger than the limit of {limits.OBJECT_BYTES} bytes")
+    return data.tobytes()
+
+
+def is_pipe(name: str) -> bool:
+    """Tell whether an input's bytes arrive over time, and can be read only once."""
+    if name == "-" or name.rstrip().endswith("|"):
+        return True
+    return os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name)
+
+
 def seek(stream: BufferedReader, offset: int) -> None:
     if not stream.seekable() or offset >= os.fstat(stream.fileno()).st_size:
         raise SvError(f"offset {offset} is past the end of the file")

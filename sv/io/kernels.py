@@ -102,9 +102,9 @@ def _copy_word(names: Bytes, ends: Longs, number: int, out: Bytes, at: int) -> i
 
 @kernel
 def print_scores(
-    names: Bytes, ends: Longs, models: Ints, tests: Ints, millionths: Longs, count: int, out: Bytes
+    names: Bytes, ends: Longs, models: Ints, tests: Ints, millionths: Longs, endings: Ints, count: int, out: Bytes
 ) -> int:
-    """Lines `model test score`; each name comes with its space. Returns the bytes written."""
+    """Lines `model test score ending`; each name comes with its space or line end. Returns the bytes written."""
     at = 0
     for i in range(count):
         at = _copy_word(names, ends, tests[i], out, _copy_word(names, ends, models[i], out, at))
@@ -119,6 +119,5 @@ def print_scores(
                 out[at + place] = _POINT
             else:
                 out[at + place], value = _ZERO + value % 10, value // 10
-        out[at + length] = _NEWLINE
-        at += length + 1
+        at = _copy_word(names, ends, endings[i], out, at + length)
     return at

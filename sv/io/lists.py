@@ -18,14 +18,14 @@ _COLUMN_NAMES = {
     "gender": "gender|sex",
     "start": "start|begin",
     "end": "end",
-    "other": "key|id|rec(o|ording)?|file|wav|audio|path|location|set|role",
+    "other": "key|id|rec(o|ording)?|file|wav|audio|path|location|set|role|decision",
 }
 
 
-def read_chunks(stream: BufferedReader) -> Iterator[bytes]:
-    """Runs of whole lines, each ending in LF."""
+def read_chunks(stream: BufferedReader, *, promptly: bool = False) -> Iterator[bytes]:
+    """Yield runs of whole lines, each ending in LF. With `promptly`, lines from a pipe do not wait for more."""
     rest, first = b"", True
-    while piece := stream.read(_CHUNK_BYTES):
+    while piece := (stream.read1 if promptly else stream.read)(_CHUNK_BYTES):
         if b"\0" in piece:
             raise SvError("is not a UTF-8 text list: it is binary, or was saved as UTF-16")
         data = rest + (piece.removeprefix(b"\xef\xbb\xbf") if first else piece)
@@ -87,7 +87,7 @@ def _is_header(fields: list[str], names: list[str]) -> bool:
 def read_lines(name: str) -> Iterator[tuple[int, str]]:
     """Numbered lines, blank ones left out."""
     with blame(name), open_input(name) as stream:
-        lines = (line for chunk in read_chunks(stream) for line in decode(chunk).split("\n")[:-1])
+        lines = (line for chunk in read_chunks(stream, promptly=True) for line in decode(chunk).split("\n")[:-1])
         yield from ((number, line) for number, line in enumerate(lines, 1) if line.strip() and not is_blank(line))
 
 

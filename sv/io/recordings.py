@@ -1,5 +1,6 @@
 """Recordings as people have them, brought to one channel at a system's rate while they are decoded."""
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,12 +13,24 @@ from sv.errors import SvError, require_range
 from sv.io.audio import Audio
 from sv.io.audio_files import join
 from sv.io.decoders import resample_blocks
+from sv.io.sources import file_entry
 from sv.io.tables import Entry
 from sv.options import check_options, option
+
+Recording = str | os.PathLike[str] | Audio | Entry
 
 _ALIKE = 0.9  # the lowest cosine of two channels' spectrograms; two talkers give about 0.3, and two hisses 0.8
 _SPECTRUM_SECONDS = 0.032
 _LOWEST_RATE = 1000
+
+
+def as_entry(recording: Recording, key: str = "recording") -> Entry:
+    """Make an entry of a path, whose stem is its key, or of an Audio, which gets `key`."""
+    if isinstance(recording, Entry):
+        return recording
+    if isinstance(recording, Audio):
+        return Entry("", key, recording)
+    return file_entry(os.fspath(recording))
 
 
 def _spectrogram_products(audio: Audio) -> np.ndarray:

@@ -7,8 +7,8 @@ from pathlib import PurePath
 from sv.errors import blame
 from sv.io.audio_files import is_audio, read_audio
 from sv.io.folders import as_key
-from sv.io.inputs import open_input
-from sv.io.specifiers import is_specifier
+from sv.io.inputs import is_pipe, open_input
+from sv.io.specifiers import is_specifier, parse_input
 from sv.io.tables import Entry, archive_entries, not_empty, read_entries
 
 
@@ -26,6 +26,14 @@ def is_single_file(source: str) -> bool:
     return not (is_specifier(source) or source == "-" or os.path.isdir(source))
 
 
+def is_stream(source: str) -> bool:
+    """Tell whether a source's utterances arrive over time."""
+    if not is_specifier(source):
+        return is_pipe(source)
+    parsed = parse_input(source)
+    return is_pipe(str(parsed.ark or parsed.scp))
+
+
 def read_source(source: str) -> Iterator[Entry]:
     if source == "-":
         return not_empty("-", _read_stdin())
@@ -35,8 +43,12 @@ def read_source(source: str) -> Iterator[Entry]:
         from sv.io.datadir import read_data
 
         return read_data(source).entries()
-    key = "pipe" if source.rstrip().endswith("|") else as_key(PurePath(source).stem)
-    return iter([Entry("", key, source)])
+    return iter([file_entry(source)])
+
+
+def file_entry(name: str) -> Entry:
+    """Make an entry of one file or command."""
+    return Entry("", "pipe" if name.rstrip().endswith("|") else as_key(PurePath(name).stem), name)
 
 
 def read_any(source: str) -> Iterator[Entry]:

@@ -13,6 +13,7 @@ _LABELS = dict.fromkeys(("target", "tgt", "true", "1"), 1) | dict.fromkeys(
     ("nontarget", "non-target", "imp", "impostor", "imposter", "false", "0", "-1"), 0
 )
 _KEYS, _SIDES, _BITS = ["speaker", "utterance"], ("a", "b"), ("0", "1")
+_DECISIONS = ("accept", "reject")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 
 
@@ -74,7 +75,7 @@ def read_trials(name: str) -> Trials:
 
 def _score_column(rows: list[list[str]]) -> int | None:
     """Of the columns that could be the score, the first that looks least like a key or a label."""
-    places = {2: (0, 1), 3: (2, 0), 4: (2, 3)}.get(len(rows[0]), ())
+    places = {2: (0, 1), 3: (2, 0), 4: (2, 3), 5: (2, 3)}.get(len(rows[0]), ())
     numeric = [column for column in places if _NUMBER.fullmatch(rows[0][column])]
 
     def evidence(column: int) -> tuple[bool, bool]:
@@ -88,7 +89,17 @@ def _read_score_fields(name: str, layout: str) -> tuple[list[str], dict[str, np.
     if columns.roles:
         return columns.words, dict(zip(columns.roles, columns.fields))
     place = [field.dtype.kind for field in columns.fields].index("f")
-    roles = {2: ["label"], 3: [*_KEYS], 4: [*_KEYS, "label" if place == 2 else "side"]}[len(columns.fields)]
+    # A system's decisions are no labels. In `score model test`, what follows the score is keys.
+    decided = [
+        number
+        for number in range(place + 1, len(columns.fields))
+        if (place or len(columns.fields) == 2) and _all_among(columns.words, columns.fields[number], _DECISIONS)
+    ]
+    columns.fields = [field for number, field in enumerate(columns.fields) if number not in decided]
+    layouts = {1: [], 2: ["label"], 3: [*_KEYS], 4: [*_KEYS, "label" if place == 2 else "side"]}
+    if len(columns.fields) not in layouts:
+        raise SvError(f"{name}: expected `{layout}`, but the rows have {len(columns.fields)} fields")
+    roles = layouts[len(columns.fields)]
     roles.insert(place, "score")
     if len(roles) == 2 and set(columns.words) <= {"-1", *_BITS} and np.isin(columns.fields[place], (-1, 0, 1)).all():
         raise SvError(f"{name}: either column could be the label; write target and nontarget")

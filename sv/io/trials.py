@@ -79,19 +79,26 @@ def scores_for(trials: Trials, scored: Trials) -> np.ndarray:
     return scored.scores[rows]
 
 
-def write_scores(stream: BinaryIO, trials: Trials, scores: np.ndarray) -> None:
+def write_scores(stream: BinaryIO, trials: Trials, scores: np.ndarray, accepted: np.ndarray | None = None) -> None:
+    """Write lines `model test score`. With `accepted`, a boolean for each trial, each ends in accept or reject."""
     if (bad := ~(np.abs(scores) < 1e12)).any():
         raise SvError(f"the trial {trials.name(int(bad.argmax()))} has the score {scores[bad.argmax()]}")
     names = [f"{key} ".encode(errors="surrogateescape") for key in trials.models + trials.tests]
+    endings = np.full(len(trials), len(names), np.int32)
+    if accepted is not None:
+        endings += accepted
+    names += [b"\n"] if accepted is None else [b" reject\n", b" accept\n"]
     pool, ends = np.frombuffer(b"".join(names), np.uint8), np.cumsum([0, *map(len, names)])
-    out = np.empty(min(len(trials), _PRINT_ROWS) * (2 * int(np.diff(ends).max()) + 24), np.uint8)
+    out = np.empty(min(len(trials), _PRINT_ROWS) * (2 * int(np.diff(ends).max()) + 32), np.uint8)
     for start in range(0, len(trials), _PRINT_ROWS):
         rows = slice(start, start + _PRINT_ROWS)
         millionths, tests = (
             np.rint(scores[rows] * 1e6).astype(np.int64),
             trials.test_index[rows] + np.int32(len(trials.models)),
         )
-        size = _kernels.print_scores(pool, ends, trials.model_index[rows], tests, millionths, len(tests), out)
+        size = _kernels.print_scores(
+            pool, ends, trials.model_index[rows], tests, millionths, endings[rows], len(tests), out
+        )
         stream.write(out.data[:size])
 
 

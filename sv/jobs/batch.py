@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from sv.errors import SvError
 from sv.io.objects import Value
 from sv.io.tables import Entry
+from sv.parallel import ordered_map
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,6 +22,7 @@ class Batch:
 
     def __init__(self, threads: int = 1) -> None:
         self.threads = threads
+        self.may_fork = True  # otherwise threads share the work
         self.counts: Counter[str] = Counter()
         self.notes: list[str] = []
 
@@ -44,8 +46,8 @@ class Batch:
                 raise SvError(f"{entry.source + ', ' if entry.source else ''}key {entry.key}: {error}") from None
 
         jobs = ((entry, [lookup and lookup.take(entry.key) for lookup in lookups]) for entry in self.progress(entries))
-        results = map(work, jobs) if self.threads == 1 else _in_processes(work, jobs, self.threads)
-        for result in results:
+        spread = _in_processes if self.may_fork and self.threads > 1 else ordered_map
+        for result in spread(work, jobs, self.threads):
             self.counts[noun] += 1
             yield result
         for lookup in filter(None, lookups):

@@ -17,9 +17,11 @@ _DATA_FILES = ("wav.scp", "segments", "utt2spk", "spk2utt", "spk2gender")
 
 
 def toolkit_version() -> str:
-    """The release and a digest of the source, so that an edited checkout counts as another version."""
+    """The release and a digest of its source and data, so that an edited checkout counts as another version."""
     digest = hashlib.sha256()
-    for path in sorted(Path(sv.__file__).parent.rglob("*.py")):
+    for path in sorted(
+        path for suffix in ("py", "npz", "json") for path in Path(sv.__file__).parent.rglob(f"*.{suffix}")
+    ):
         digest.update(path.read_bytes())
     return f"{sv.__version__}+{digest.hexdigest()[:12]}"
 

@@ -1,6 +1,5 @@
 """The loops that enrolment and scoring share, whatever their models."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from sv.errors import SvError, blame
 from sv.frontend.normalize import moments
+from sv.io.inputs import is_pipe
 from sv.io.lists import read_map, read_spk2utt
 from sv.io.objects import Value, as_matrix
 from sv.io.specifiers import parse_input
@@ -39,8 +39,12 @@ def sum_by_speaker(
     entries: Iterable[Entry],
     spk2utt: dict[str, list[str]] | str | None,
     function: Callable[[str, Value], Total],
+    observe: Callable[[str, Total], None] = lambda key, part: None,
 ) -> Iterator[tuple[str, Total]]:
-    """Each speaker's sum of function(key, value), as soon as it is complete. `spk2utt` may be a file."""
+    """Each speaker's sum of function(key, value), as soon as it is complete. `spk2utt` may be a file.
+
+    `observe` is shown each part of a sum, in this process.
+    """
     if spk2utt is None:
         yield from batch.map(function, entries)
         return
@@ -55,6 +59,7 @@ def sum_by_speaker(
         raise SvError(f"{listing}: the list is empty")
     left, totals = {speaker: len(keys) for speaker, keys in groups.items()}, dict[str, Total]()
     for key, part in batch.map(function, wanted_entries(batch, source, entries, owners, listing, "utterance")):
+        observe(key, part)
         for speaker in owners[key]:
             totals[speaker] = totals[speaker] + part if speaker in totals else part
             left[speaker] -= 1
@@ -93,7 +98,7 @@ def speaker_moments(batch: Batch, source: str, utt2spk: str) -> dict[str, np.nda
     """For each utterance, the moments of all its speaker's frames."""
     parsed, speakers = parse_input(source), read_map(utt2spk, "utterance speaker")
     name = str(parsed.ark or parsed.scp)
-    if name == "-" or (os.path.exists(name) and not os.path.isfile(name)):
+    if is_pipe(name) and not name.rstrip().endswith("|"):
         raise SvError("--utt2spk reads the features twice, so they cannot come from a pipe")
     totals: dict[str, np.ndarray] = {}
     for key, own in batch.map(lambda key, value: moments(as_matrix(value)), read_entries(source), noun="measured"):

@@ -1,59 +1,59 @@
-"""A robust system's file: a Kaldi archive of named arrays, whose first entry gives the format's version."""
+"""A trained system's file. docs/formats.md describes it."""
 
 import os
-from dataclasses import astuple, replace
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sv.augment.conditions import Augmentation, Conditions
-from sv.backend.cosine import DampedCosine
+from sv.backend.calibration import Calibration
+from sv.backend.cosine import Cosine, DampedCosine
 from sv.backend.transforms import Damping
+from sv.embedding.catalogue import locate
+from sv.embedding.network import NetworkExtractor, same_fingerprint
 from sv.embedding.settings import Stream, SupervectorSettings
 from sv.embedding.supervector import Background, SupervectorExtractor
 from sv.errors import SvError, blame
 from sv.gmm.model import DiagGmm
-from sv.io.inputs import open_input
-from sv.io.objects import expect
-from sv.io.tables import TableWriter, archive_entries
+from sv.io.bundles import Bundle, decode_bundle, encode_bundle
+from sv.io.outputs import Outputs
+from sv.system import version1
 from sv.system.vectors import VectorSystem, sign
 
-VERSION = 1
-_MARK = "sv-robust-system"
-_SETTINGS = {name: type(value) for name, value in vars(SupervectorSettings()).items() if name != "streams"}
+MARK = "sv-robust-system"
+VERSION = 2
 
 
-def write_system(writer: TableWriter, system: VectorSystem) -> None:
-    extractor, offsets = system.extractor, getattr(system.room_extractor, "offsets", None)
-    assert isinstance(extractor, SupervectorExtractor) and isinstance(system.backend, DampedCosine)
-    assert system.augmentation
-    rate, room, t60, snrs, seed = astuple(system.augmentation.conditions)
-    numbers = {
-        _MARK: [VERSION],
-        "rate": [rate],
-        "room": room,
-        "t60": [t60],
-        "snrs": snrs,
-        "seed": [seed],
-        "streams": extractor.settings.streams,
-    }
-    for name, values in (numbers | {name: [getattr(extractor.settings, name)] for name in _SETTINGS}).items():
-        writer.write(name, np.array(values, np.float64))
-    for number, stream in enumerate(extractor.backgrounds):
-        arrays = {
-            **vars(system.backend.parts[number]),
-            "offset": offsets[number] if offsets else np.zeros(stream.ubm.dim, np.float32),
-            "whiteners": stream.whiteners.reshape(-1, stream.ubm.dim),
+def _pack_supervectors(system: VectorSystem, extractor: SupervectorExtractor) -> Bundle:
+    assert isinstance(system.backend, DampedCosine) and system.augmentation
+    offsets = getattr(system.room_extractor, "offsets", None)
+    arrays: dict[str, np.ndarray] = {}
+    for number, (background, damping) in enumerate(zip(extractor.backgrounds, system.backend.parts)):
+        stream = {
+            **asdict(background.ubm),
+            **asdict(damping),
+            "whiteners": background.whiteners,
+            "offset": offsets[number] if offsets else np.zeros(background.ubm.dim, np.float32),
         }
-        for name, values in (
-            arrays | {name: getattr(stream.ubm, name) for name in ("weights", "means", "variances")}
-        ).items():
-            writer.write(f"{number}.{name}", values)
+        arrays |= {f"{number}.{name}": values for name, values in stream.items()}
+    settings = {"supervectors": asdict(extractor.settings), "conditions": asdict(system.augmentation.conditions)}
+    return Bundle(settings, arrays)
 
 
-def _assemble(arrays: dict[str, np.ndarray], settings: SupervectorSettings, conditions: Conditions) -> VectorSystem:
+def _with_tuples(settings: dict[str, Any]) -> dict[str, Any]:
+    """JSON gives tuples back as lists."""
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()}
+
+
+def _unpack_supervectors(bundle: Bundle) -> VectorSystem:
     def shaped(stream: int, name: str, *shape: int) -> np.ndarray:
-        return arrays[f"{stream}.{name}"].astype(np.float32, copy=False).reshape(shape)
+        return bundle.arrays[f"{stream}.{name}"].astype(np.float32, copy=False).reshape(shape)
 
+    stored = bundle.settings["supervectors"]
+    settings = SupervectorSettings(**stored | {"streams": tuple(Stream(*row) for row in stored["streams"])})
+    conditions = Conditions(**_with_tuples(bundle.settings["conditions"]))
     backgrounds, dampings, offsets = [], [], []
     count = settings.gaussians
     for number, stream in enumerate(settings.streams):
@@ -67,36 +67,60 @@ def _assemble(arrays: dict[str, np.ndarray], settings: SupervectorSettings, cond
     return VectorSystem(
         extractor,
         DampedCosine(dampings),
-        sign(*(damping.centre for damping in dampings)),
-        Augmentation(conditions, settings.copies),
-        replace(extractor, offsets=offsets) if any(offset.any() for offset in offsets) else None,
+        signature=sign(*(damping.centre for damping in dampings)),
+        augmentation=Augmentation(conditions, settings.copies),
+        room_extractor=replace(extractor, offsets=offsets) if any(offset.any() for offset in offsets) else None,
     )
 
 
-def read_system(name: str) -> VectorSystem:
-    with blame(name), open_input(name) as file:
-        if not file.peek(1).startswith(_MARK.encode()):
-            raise SvError("is not a system from train-robust")
-        entries = archive_entries("the system", file)
-        if (version := expect(next(entries).load(), np.ndarray).tolist()) != [VERSION]:
-            raise SvError(f"has format {version}, but this release reads {VERSION}; upgrade sv")
-        arrays = {entry.key: expect(entry.load(), np.ndarray) for entry in entries}
-        try:
-            shapes = tuple(Stream(*map(int, row)) for row in arrays["streams"])
-            design = SupervectorSettings(
-                shapes, **{name: kind(arrays[name].item()) for name, kind in _SETTINGS.items()}
-            )
-            room, snrs = (tuple(arrays[name].tolist()) for name in ("room", "snrs"))
-            conditions = Conditions(
-                int(arrays["rate"].item()), room, arrays["t60"].item(), snrs, int(arrays["seed"].item())
-            )
-            return _assemble(arrays, design, conditions)
-        except (KeyError, ValueError, TypeError) as error:
-            raise SvError(f"the system is cut short or damaged ({error})") from None
+def _pack_network(system: VectorSystem, network: NetworkExtractor) -> Bundle:
+    arrays = {"signature": system.signature, "fingerprint": network.fingerprint}
+    if not network.name:  # nothing else could bring it back
+        source = network.graph.source
+        content = Path(source).read_bytes() if isinstance(source, str) else source
+        arrays["onnx"] = np.frombuffer(content, np.uint8)
+    return Bundle({"network": network.name, "front_end": network.front_end}, arrays)
 
 
-def is_system(name: str) -> bool:
-    if not os.path.isfile(name):
-        return False
-    with open(name, "rb") as file:
-        return file.read(len(_MARK)) == _MARK.encode()
+def _unpack_network(bundle: Bundle) -> VectorSystem:
+    name = bundle.settings["network"]
+    with blame(f"its network {name or ''}".strip()):
+        source = locate(name) if name else bundle.arrays["onnx"].tobytes()
+        network = NetworkExtractor(source, bundle.settings["front_end"], name)
+        if not same_fingerprint(network.fingerprint, bundle.arrays["fingerprint"]):
+            raise SvError("does not answer as it did in training: it is another network, or the runtime is faulty")
+    return VectorSystem(network, Cosine(), bundle.arrays["signature"])
+
+
+def encode_system(system: VectorSystem) -> bytes:
+    """Return a system's file."""
+    extractor = system.extractor
+    if isinstance(extractor, NetworkExtractor):
+        bundle = _pack_network(system, extractor)
+    else:
+        assert isinstance(extractor, SupervectorExtractor)
+        bundle = _pack_supervectors(system, extractor)
+    bundle.settings["calibration"] = system.calibration and asdict(system.calibration)
+    return encode_bundle(MARK, VERSION, bundle)
+
+
+def decode_calibration(settings: dict[str, Any]) -> Calibration:
+    """Make a calibration of its fields as JSON holds them."""
+    return Calibration(**_with_tuples(settings))
+
+
+def decode_system(data: bytes) -> VectorSystem:
+    """Read a system's file of any format."""
+    try:
+        bundle = version1.migrate(data) or decode_bundle(MARK, VERSION, data)
+        system = _unpack_network(bundle) if "network" in bundle.settings else _unpack_supervectors(bundle)
+        calibration = bundle.settings["calibration"]
+        return replace(system, calibration=calibration and decode_calibration(calibration))
+    except (KeyError, ValueError, TypeError) as error:
+        raise SvError(f"the system is cut short or damaged ({error})") from None
+
+
+def save_system(path: str | os.PathLike[str], system: VectorSystem) -> None:
+    """Write a system's file, whole or not at all."""
+    with Outputs() as outputs:
+        outputs.write(os.fspath(path), encode_system(system))

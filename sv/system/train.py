@@ -1,47 +1,25 @@
-"""Training the robust system, in memory that does not grow with the corpus."""
-
-import heapq
-from collections.abc import Iterable
-from typing import NamedTuple
+"""Training a system on supervectors or on a network."""
 
 import numpy as np
 
 from sv.augment.conditions import Augmentation, Conditions
-from sv.backend.cosine import DampedCosine
+from sv.backend.cosine import Cosine, DampedCosine
 from sv.backend.transforms import Damping
+from sv.embedding.network import NetworkExtractor
 from sv.embedding.settings import SupervectorSettings
 from sv.embedding.streams import StreamExtractor
 from sv.embedding.supervector import Background, SupervectorExtractor, fit_whiteners
 from sv.errors import SvError, blame
 from sv.gmm.model import DiagGmm
 from sv.gmm.train import train_ubm
-from sv.native.random import derive_seed
 from sv.parallel import ordered_map
+from sv.system.pieces import Recording
+from sv.system.speech import Speech
+from sv.system.strangers import calibrate
 from sv.system.vectors import VectorSystem, sign
 
-MOST_PIECES, PIECE_SECONDS = 1200, 8
 _UBM_FRAMES, _UBM_PASSES = 300_000, 6
 _FEWEST_PIECES = 20
-
-
-class Recording(NamedTuple):
-    key: str
-    samples: np.ndarray
-
-
-def sample_pieces(recordings: Iterable[Recording], conditions: Conditions) -> list[Recording]:
-    """A seeded sample, the same in any order, of the recordings cut to about a test's length."""
-
-    def pieces(recording: Recording) -> Iterable[Recording]:
-        parts = np.array_split(recording.samples, -(-len(recording.samples) // (PIECE_SECONDS * conditions.rate)))
-        for number, part in enumerate(parts):
-            if len(parts) == 1 or part.min() < part.max():
-                yield Recording(recording.key + f"#{number}" * (number > 0), part.copy())
-
-    everything = (piece for recording in recordings for piece in pieces(recording))
-    return heapq.nsmallest(
-        MOST_PIECES, everything, key=lambda piece: derive_seed(conditions.seed, "train-robust", piece.key)
-    )
 
 
 def _as_stored(gmm: DiagGmm) -> DiagGmm:
@@ -97,7 +75,7 @@ def _fit_backend(vectors: np.ndarray, extractor: SupervectorExtractor, threads: 
 def train_robust(
     pieces: list[Recording], conditions: Conditions, settings: SupervectorSettings | None = None, *, threads: int = 1
 ) -> VectorSystem:
-    """Train a system on supervectors. `pieces` come from sample_pieces."""
+    """Train a system on supervectors. `pieces` come from sample_pieces. Their labels serve only to calibrate it."""
     if len(pieces) < _FEWEST_PIECES:
         raise SvError(f"training needs at least {_FEWEST_PIECES} recordings, and there are {len(pieces)}")
     settings = settings or SupervectorSettings()
@@ -105,4 +83,23 @@ def train_robust(
     extractor = _train_extractor(pieces, augmentation, settings, threads)
     vectors = _embed_forms(pieces, extractor, augmentation, threads)
     backend = _fit_backend(vectors, extractor, threads)
-    return VectorSystem(extractor, backend, sign(*(part.centre for part in backend.parts)), augmentation)
+    calibration = calibrate(pieces, vectors, lambda others: _fit_backend(vectors[others], extractor, threads))
+    signature = sign(*(part.centre for part in backend.parts))
+    return VectorSystem(extractor, backend, signature, augmentation, calibration=calibration)
+
+
+def train_on_network(pieces: list[Recording], network: NetworkExtractor, *, threads: int = 1) -> VectorSystem:
+    """Make a system of a network and the cosine, with thresholds fitted to the speakers of `pieces`."""
+
+    def embed(piece: Recording) -> np.ndarray | None:
+        speech = Speech.find(piece.samples, network.rate)
+        with blame(f"key {piece.key}"):
+            return None if speech.shortage else network(speech.without_long_pauses())
+
+    labelled = [piece for piece in pieces if piece.speaker]
+    embedded = list(ordered_map(embed, labelled, threads))
+    # A piece without speech is never scored, so it says nothing about strangers.
+    spoken = [piece for piece, vector in zip(labelled, embedded) if vector is not None]
+    vectors = np.array([vector for vector in embedded if vector is not None]).reshape(-1, 1, network.size)
+    calibration = calibrate(spoken, vectors, Cosine())
+    return VectorSystem(network, Cosine(), sign(network.fingerprint, vectors), calibration=calibration)

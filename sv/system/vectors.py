@@ -1,16 +1,24 @@
 """A system that compares recordings as vectors."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sv.augment.conditions import Augmentation
+from sv.backend.calibration import Calibration
 from sv.backend.cosine import Backend
 from sv.embedding.extractor import Extractor
+from sv.embedding.network import same_fingerprint
 from sv.embedding.supervector import SupervectorExtractor
 from sv.errors import SvError
+from sv.system.base import Speaker
+from sv.system.speech import Speech
+
+# Recordings of one person on different days fall below these in one to three enrolments of a hundred.
+_LOWEST_NETWORK_LIKENESS = 0.23
+_LOWEST_SUPERVECTOR_LIKENESS = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +26,7 @@ class VectorSystem:
     """An extractor and a back end. A model is a float32 vector: the signature, then the back end's weights.
 
     `augmentation` adds copies to each enrolment recording. `room_extractor` takes the extractor's place for tests.
+    The methods that have no docstring here are described in sv.system.base.System.
     """
 
     extractor: Extractor
@@ -25,10 +34,27 @@ class VectorSystem:
     signature: np.ndarray
     augmentation: Augmentation | None = None
     room_extractor: Extractor | None = None
+    calibration: Calibration | None = None
 
     @property
     def rate(self) -> int:
         return self.extractor.rate
+
+    @property
+    def may_fork(self) -> bool:
+        return self.extractor.may_fork
+
+    @property
+    def _on_supervectors(self) -> bool:
+        return isinstance(self.extractor, SupervectorExtractor)
+
+    @property
+    def lowest_likeness(self) -> float:
+        return _LOWEST_SUPERVECTOR_LIKENESS if self._on_supervectors else _LOWEST_NETWORK_LIKENESS
+
+    def usable_samples(self, speech: Speech) -> np.ndarray:
+        """Supervectors pick their own frames, and need the pauses to measure the noise."""
+        return speech.samples if self._on_supervectors else speech.without_long_pauses()
 
     def statistics(self, samples: np.ndarray, key: str) -> np.ndarray:
         forms: Iterable[np.ndarray] = [samples]
@@ -36,20 +62,40 @@ class VectorSystem:
             forms = (augmentation.form(samples, key, number) for number in augmentation.numbers)
         return np.sum([self.backend.prepare_enrolment(self.extractor(form)) for form in forms], axis=0)
 
+    def likeness(self, statistics: Sequence[np.ndarray]) -> np.ndarray:
+        return self.backend.likeness(statistics)
+
     def model(self, statistics: np.ndarray) -> np.ndarray:
+        """Make a model from a speaker's summed statistics."""
         return np.concatenate([self.signature, self.backend.weights(statistics)])
 
-    def check_model(self, model: np.ndarray) -> np.ndarray:
-        size = len(self.signature) + self.extractor.size
-        if model.shape != (size,) or (model[: len(self.signature)] != self.signature).any():
+    def speaker(self, statistics: np.ndarray, speech_seconds: float) -> Speaker:
+        return Speaker(self.model(statistics), speech_seconds)
+
+    def check_model(self, model: object) -> np.ndarray:
+        """Return the model as float32 if it is one of this system's, and refuse it otherwise."""
+        marked = len(self.signature)
+        if (
+            not isinstance(model, np.ndarray)
+            or model.shape != (marked + self.extractor.size,)
+            or not same_fingerprint(model[:marked], self.signature)
+        ):
             raise SvError("the model was not enrolled with this system")
         return model.astype(np.float32, copy=False)
+
+    def check(self, speaker: Speaker) -> None:
+        self.check_model(speaker.model)
+
+    def scorer(self, speakers: Sequence[Speaker]) -> Callable[[np.ndarray, str], np.ndarray]:
+        models = [self.check_model(speaker.model) for speaker in speakers]
+        return lambda samples, key: self.score(samples, models)
 
     def embed_test(self, samples: np.ndarray) -> np.ndarray:
         """Return a test's (size,) vector, before the back end."""
         return (self.room_extractor or self.extractor)(samples)
 
     def score(self, samples: np.ndarray, models: Iterable[np.ndarray]) -> np.ndarray:
+        """Score one recording against each model. This does not ask whether it holds speech."""
         test = np.concatenate([0 * self.signature, self.backend.prepare_test(self.embed_test(samples))])
         # One product at a time, since a matrix product's rounding would depend on the other models.
         return np.array([model @ test for model in models], np.float64)

@@ -1,6 +1,7 @@
 """What every stage promises: help, start-up, pipes, and outputs that are whole or absent."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -35,7 +36,15 @@ def test_short_stages_import_nothing_heavy(command):
         [sys.executable, "-X", "importtime", "-m", "sv", *command.split()], capture_output=True, text=True
     ).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "numpy" in imported and not imported & {"numba", "scipy", "matplotlib", "tqdm", "soundfile"}
+    assert "numpy" in imported and not imported & {"numba", "scipy", "matplotlib", "tqdm", "soundfile", "av"}
+
+
+def test_help_leads_with_people_and_loads_no_network():
+    done = bash("python -X importtime -m sv --help")
+    assert re.findall(r"^  ([a-z-]+)  ", done.stdout, re.MULTILINE)[1:4] == ["enrol", "verify", "identify"]
+    assert "make-protocol" not in done.stdout
+    # The help imports every listed stage.
+    assert "sv.embedding.network" in done.stderr and not re.search("onnxruntime|huggingface", done.stderr)
 
 
 def test_a_pipeline_of_bare_names(voices):

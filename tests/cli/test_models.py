@@ -132,3 +132,15 @@ def test_mismatched_inputs(sv, refused):
     assert "nan, key a: holds NaN" in refused("train-ubm", "--num-gauss=1", "ark:nan", "out")
     Path("scores").write_text("synth000 synth000-00 1\n")
     assert "no score for the trial" in refused("compute-eer", "--trials=trials", "scores")
+
+
+def test_the_score_for_no_speech_is_no_measurement(sv):
+    sv(*SCORE, "raw")
+    Path("floored").write_text(Path("raw").read_text() + "synth000 hum -1000.000000\n")
+    Path("more").write_text(Path("trials").read_text() + "synth000 hum target\n")
+    assert sv("calibrate", "more", "floored") == sv("calibrate", "trials", "raw")
+    assert scores_of(sv("fuse-scores", "floored", "floored"))[-1] == -1000
+    Path("s").write_text("m t 5\nm hum -1000\n")
+    Path("z").write_text("m c1 1\nm c2 3\nm c3 -1000\n")
+    Path("t").write_text("c1 t 0\nc2 t 4\nc1 hum -1000\nc2 hum -1000\n")
+    assert scores_of(sv("normalize-scores", "--z-norm=z", "--t-norm=t", "s", "-")).tolist() == [2.25, -1000]

@@ -81,18 +81,17 @@ def test_bad_input(sv, refused, speech):
     assert "key synth003: the model was not enrolled" in refused(
         "score-robust", "system", "ark:foreign", "test", "trials", "out"
     )
-    for audio, message in (
-        (Audio(0 * speech, 16000), "silent"),
-        (Audio(speech, 8000), "8000 Hz"),
-        (Audio(speech[:99], 16000), "too few"),
-    ):
-        write("ark:bad", {"a": audio})
-        assert message in refused("enrol-robust", "system", "ark:bad", "ark:out")
+    for samples in (0 * speech, speech[:99]):
+        write("ark:bad", {"a": Audio(samples, 16000)})
+        assert "key a: there is no speech" in refused("enrol-robust", "system", "ark:bad", "ark:out")
+    write("ark:narrow", {"a": Audio(speech, 16000).resampled(8000)})
+    assert "8000 Hz" in refused("enrol-robust", "--resample=false", "system", "ark:narrow", "ark:out")
     assert "not a system" in refused("enrol-robust", "speakers", "test", "ark:out")
-    stored = read("ark:system")
-    write("ark:cut", dict(list(stored.items())[:-1]))
-    assert "cut short" in refused("enrol-robust", "cut", "test", "ark:out")
-    write("ark:newer", stored | {"sv-robust-system": np.array([2.0])})
+    stored = Path("system").read_bytes()
+    for damaged in (stored[:-5000], stored[:50_000] + bytes(4096) + stored[54_096:]):
+        Path("damaged").write_bytes(damaged)
+        assert "cut short or damaged" in refused("enrol-robust", "damaged", "test", "ark:out")
+    Path("newer").write_bytes(stored.replace(b"[ 2 ]", b"[ 3 ]", 1))
     assert "upgrade" in refused("enrol-robust", "newer", "test", "ark:out")
 
 

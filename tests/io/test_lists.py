@@ -127,3 +127,20 @@ def test_a_header_says_which_column_is_which():
     assert [each.tolist() for each in read_labelled_scores(file(text))] == [[1.5, -2], [True, False]]
     with pytest.raises(SvError, match="columns must be `utterance speaker`"):
         lists.read_map(file("speaker utterance\nx a\n"), "utterance speaker")
+
+
+@pytest.mark.parametrize("variant", SAVED_AS.values(), ids=SAVED_AS)
+@pytest.mark.parametrize("header", ["", "model test score decision\n"])
+def test_decisions_are_passed_over_and_are_never_labels(variant, header):
+    name = file(variant(header + "x a 1.5 accept\nx b -2 Reject\n"))
+    assert read_scores(name).scores.tolist() == [1.5, -2]
+    with pytest.raises(SvError, match="no labels"):
+        read_labelled_scores(name)
+
+
+def test_labels_beside_decisions():
+    for text in ("x a 1 accept nontarget\nx b 2 reject target\n", "x a 1 nontarget accept\nx b 2 target reject\n"):
+        assert read_labelled_scores(file(text))[1].tolist() == [False, True]
+    with pytest.raises(SvError, match="no labels"):
+        read_labelled_scores(file("1.5 accept\n-2 reject\n"))
+    assert rows(read_scores(file("1.5 x accept\n-2 x reject\n"))) == ["x accept", "x reject"]

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sv.system.files import read_system
+from sv.system import load_system
 from tests.support import read, scores_of
 
 STORED = Path(__file__).parent / "stored"
@@ -13,7 +13,7 @@ STORED = Path(__file__).parent / "stored"
 
 def test_a_robust_system_of_format_1():
     """A tiny design, trained on synthetic voices and adapted to a room."""
-    system, model = read_system(str(STORED / "robust-1.system")), read(f"ark:{STORED}/robust-1.models")["s0"]
+    system, model = load_system(str(STORED / "robust-1.system")), read(f"ark:{STORED}/robust-1.models")["s0"]
     time = np.arange(16000)
     sweep = (
         3000 * np.sin(time * 0.08 + time * time * 2e-6) * np.sin(time * 6e-4) ** 4 + time * time * 7919 % 61

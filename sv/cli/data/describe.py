@@ -4,7 +4,7 @@ import numpy as np
 from sv.cli.stage import Run, stage
 from sv.io.objects import Value, describe
 from sv.io.sources import read_any
-from sv.system.files import is_system, read_system
+from sv.system.description import describe_file
 
 
 def _line(key: str, value: Value) -> str:
@@ -18,19 +18,10 @@ def _line(key: str, value: Value) -> str:
 @stage("describe ubm.gmm", "describe scp:feats.scp")
 @click.argument("source", metavar="IN")
 def command(run: Run, source: str) -> None:
-    """Print one line about each entry of a table or folder, or about a model or recording."""
+    """Print one line about each entry of a table or folder, or about a model, system, speaker or recording."""
     stream = run.outputs.open("-")
-    if is_system(source):
-        system = read_system(source)
-        assert system.augmentation
-        place = system.augmentation.conditions
-        scope = (
-            f"a room of {','.join(f'{side:g}' for side in place.room)} m and T60 {place.t60:g} s"
-            if place.room
-            else "noise"
-        )
-        state = "adapted" if system.room_extractor else "not adapted"
-        stream.write(f"robust system for {scope}, {place.rate} Hz, {state}\n".encode())
+    if description := describe_file(source):
+        stream.write(f"{description}\n".encode())
         return
     for _, line in run.map(_line, read_any(source), noun="entries"):
         stream.write(line.encode(errors="surrogateescape"))

@@ -1,11 +1,16 @@
-"""The options and the output of the stages that write waveforms."""
+"""The options of the stages that read or write waveforms, and their output."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from sv.cli.parsing import switch
+from sv.cli.parsing import options_of, switch
 from sv.cli.stage import Run
 from sv.errors import SvError
 from sv.io.audio import Audio, encode_file, to_pcm16
+from sv.io.recordings import RecordingInput
 from sv.io.sources import is_single_file
 from sv.io.specifiers import is_specifier
 
@@ -44,3 +49,15 @@ class AudioWriter:
             )
         self._run.outputs.write(self._target, encoded[0])
         self._written = True
+
+
+def recording_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The command gets `audio_input`, a RecordingInput."""
+
+    @options_of(RecordingInput, "audio_input", only=("channel",))
+    @switch("--resample", "Resample audio that is at another rate; otherwise refuse it.", True)
+    @functools.wraps(function)
+    def gather(*arguments: Any, audio_input: RecordingInput, resample: bool, **values: Any) -> Any:
+        return function(*arguments, audio_input=RecordingInput(audio_input.channel, resample, resample), **values)
+
+    return gather

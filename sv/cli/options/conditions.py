@@ -1,19 +1,14 @@
-"""Options that the multi-condition and robust stages share."""
+"""Options that say in which conditions copies of speech are made."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import click
-import numpy as np
 
 from sv.augment.conditions import NOISE_SNRS, ROOM_SNRS, Conditions
-from sv.cli.parsing import Numbers, switch
+from sv.cli.parsing import Numbers
 from sv.cli.stage import seed_option
-from sv.io.audio_input import AudioInput
-from sv.io.objects import Value
-
-Reader = Callable[[Value, int], np.ndarray]  # an entry's samples, at a rate
 
 
 def _shown(numbers: tuple[float, ...]) -> str:
@@ -41,18 +36,5 @@ def condition_options(function: Callable[..., Any]) -> Callable[..., Any]:
     ) -> Any:
         conditions = Conditions(sample_frequency, room or (), t60, snrs or (ROOM_SNRS if room else NOISE_SNRS), seed)
         return function(*arguments, conditions=conditions, **values)
-
-    return gather
-
-
-def reader_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The command gets `samples`, a Reader."""
-
-    @click.option("--channel", type=click.IntRange(-1), default=-1, help="Channel to use, from 0; -1 expects mono.")
-    @switch("--resample", "Resample audio that is at another rate.")
-    @functools.wraps(function)
-    def gather(*arguments: Any, channel: int, resample: bool, **values: Any) -> Any:
-        samples = functools.partial(AudioInput(channel, resample, resample).samples, remedy="give --resample")
-        return function(*arguments, samples=samples, **values)
 
     return gather

@@ -1,15 +1,14 @@
 """The front end's options, on the command line and in its config file."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import click
 
 from sv.cli.parsing import Decorator, KaldiCommand, options_of, switch
 from sv.cli.stage import seed_option
-from sv.embedding.frames import DETECTORS, FrameExtractor
-from sv.errors import SvError, blame
+from sv.embedding.frames import FrameExtractor
+from sv.errors import blame
 from sv.frontend.config import FrontendConfig
 from sv.io.audio_input import AudioInput
 
@@ -56,13 +55,3 @@ def read_feat_config(path: str | None) -> FrameExtractor:
     context = parser.make_context(parser.name, [f"--config={path}"] if path else [])
     with blame(path):
         return parser.invoke(context)
-
-
-def self_contained(path: str, audio_input: AudioInput) -> FrameExtractor:
-    """For stages that start from audio and have no table of speech frames. Their audio options beat the file's."""
-    extractor = read_feat_config(path)
-    if extractor.vad not in DETECTORS:
-        raise SvError(f"{path}: --vad must be one of {', '.join(DETECTORS)} here, not a table")
-    given = {name: value for name, value in vars(audio_input).items() if value != getattr(AudioInput, name)}
-    extractor.audio_input = replace(extractor.audio_input, **given)
-    return extractor

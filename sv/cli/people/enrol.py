@@ -1,40 +1,40 @@
-import operator
-from functools import reduce
 from itertools import chain
 
 import click
 
-from sv.cli.options.front_end import feat_config_option, self_contained
 from sv.cli.options.models import relevance_option
-from sv.cli.parsing import options_of
+from sv.cli.options.systems import front_end_option, open_system, system_argument, ubm_config_option
+from sv.cli.parsing import options_of, switch
 from sv.cli.stage import Run, stage
-from sv.gmm.adapt import map_adapt
-from sv.gmm.model import DiagGmm
-from sv.gmm.stats import accumulate
-from sv.io.audio_input import AudioInput
-from sv.io.objects import encode, load
+from sv.io.recordings import RecordingInput
 from sv.io.sources import read_source
+from sv.system.enrolment import enrol
+from sv.system.speaker_files import save_speaker
 
 
-@stage("enrol --feat-config=mfcc.conf --model=alice.gmm ubm.gmm alice1.wav alice2.wav")
-@click.argument("ubm_file", metavar="UBM")
+@stage(
+    "enrol --model=people/alice.spk campplus alice1.m4a alice2.wav",
+    "enrol --model=alice.gmm --feat-config=mfcc.conf ubm.gmm alice1.wav alice2.wav",
+)
+@system_argument
 @click.argument("sources", metavar="AUDIO...", nargs=-1, required=True)
-@click.option("--model", "target", metavar="FILE", required=True, help="Where the speaker's model goes.")
-@feat_config_option(required=True)
-@options_of(AudioInput, "audio_input")
+@click.option("--model", "target", metavar="FILE", required=True, help="Where the person's file goes.")
+@switch("--check-voices", "Refuse recordings that are clearly of different people.", True)
+@options_of(RecordingInput, "audio_input")
+@front_end_option
+@ubm_config_option
 @relevance_option
 def command(
-    run: Run,
-    ubm_file: str,
-    sources: tuple[str, ...],
-    target: str,
-    feat_config: str,
-    audio_input: AudioInput,
-    relevance: float,
-) -> None:
-    """Make one speaker's model from a few recordings."""
-    ubm, extract = load(ubm_file, DiagGmm), self_contained(feat_config, audio_input)
-    parts = run.map(lambda key, value: accumulate(ubm, extract(key, value)), chain(*map(read_source, sources)))
-    stats = reduce(operator.add, (part for _, part in parts))
-    run.outputs.write(target, encode(map_adapt(ubm, stats, relevance=relevance)))
-    run.counts["frames"] = round(stats.counts.sum())
+    run: Run, system_name: str, sources: tuple[str, ...], target: str, check_voices: bool,
+    audio_input: RecordingInput, front_end: str | None, feat_config: str | None, relevance: float,
+) -> None:  # fmt: skip
+    """Make one person's file from a few recordings of them.
+
+    SYSTEM is campplus, a file from train-robust, a network, or a UBM with --feat-config. One second of speech is the
+    least; ten or more, from several days, work much better.
+    """
+    system, audio_input = open_system(system_name, front_end, feat_config, audio_input, relevance=relevance)
+    entries = chain.from_iterable(map(read_source, sources))
+    speaker = enrol(system, entries, check_voices=check_voices, audio_input=audio_input, batch=run)
+    save_speaker(target, speaker, run.outputs)
+    run.notes.append(f"{speaker.speech_seconds:.1f} s of speech")

@@ -1,47 +1,40 @@
 import click
 
-from sv.cli.options.front_end import feat_config_option, self_contained
+from sv.cli.options.answers import json_option, print_answers
 from sv.cli.options.models import top_option
-from sv.cli.parsing import Range, options_of
+from sv.cli.options.systems import front_end_option, open_system, system_argument, threshold_options, ubm_config_option
+from sv.cli.parsing import options_of
 from sv.cli.stage import Run, stage
-from sv.errors import blame
-from sv.gmm.model import DiagGmm, ModelStack
-from sv.gmm.score import Scorer
-from sv.io.audio_input import AudioInput
-from sv.io.objects import load
-from sv.io.sources import read_source
+from sv.io.recordings import RecordingInput
+from sv.system.decisions import Gallery
+from sv.system.speaker_files import load_speaker
 
 
-@stage("verify --feat-config=mfcc.conf --threshold=0.3 --model=alice.gmm ubm.gmm caller.wav")
-@click.argument("ubm_file", metavar="UBM")
-@click.argument("source", metavar="AUDIO")
-@click.option("--model", "model_file", metavar="FILE", required=True, help="The claimed speaker's model, from enrol.")
-@click.option(
-    "--threshold", type=Range(), required=True, help="The lowest score accepted; compute-eer --json gives one."
+@stage(
+    "verify --model=people/alice.spk campplus caller.wav",
+    "verify --model=alice.gmm --threshold=0.3 --feat-config=mfcc.conf ubm.gmm caller.wav",
 )
-@feat_config_option(required=True)
-@options_of(AudioInput, "audio_input")
+@system_argument
+@click.argument("sources", metavar="AUDIO...", nargs=-1, required=True)
+@click.option("--model", "model_file", metavar="FILE", required=True, help="The claimed person's file, from enrol.")
+@threshold_options
+@json_option
+@options_of(RecordingInput, "audio_input")
+@front_end_option
+@ubm_config_option
 @top_option
 def command(
-    run: Run,
-    ubm_file: str,
-    model_file: str,
-    source: str,
-    threshold: float,
-    feat_config: str,
-    audio_input: AudioInput,
-    top: int,
-) -> None:
-    """Print `accept` or `reject`, the score and the key, for each recording.
+    run: Run, system_name: str, sources: tuple[str, ...], model_file: str, false_accept: float | None,
+    threshold: float | None, as_json: bool, audio_input: RecordingInput, front_end: str | None,
+    feat_config: str | None, top: int,
+) -> None:  # fmt: skip
+    """Say whether each recording is of the claimed person.
 
-    The exit status is 0 for either answer.
+    A line is `accept|reject SCORE KEY`. A recording with too little speech is rejected, and a CAUSE follows. From a
+    pipe, each answer is printed as its recording arrives. The exit status is 0 for either answer.
     """
-    ubm, model, extract = load(ubm_file, DiagGmm), load(model_file, DiagGmm), self_contained(feat_config, audio_input)
-    stack = ModelStack(ubm, 1)
-    with blame(model_file):
-        stack.put(0, model)
-    scorer = Scorer(ubm, stack.models, top=top)
-    scores = run.map(lambda key, value: scorer(extract(key, value))[0], read_source(source))
-    run.outputs.write(
-        "-", "".join(f"{'accept' if score >= threshold else 'reject'} {score:.6f} {key}\n" for key, score in scores)
+    system, audio_input = open_system(system_name, front_end, feat_config, audio_input, top=top)
+    gallery = Gallery(system, {model_file: load_speaker(model_file)}, false_accept=false_accept, threshold=threshold)
+    print_answers(
+        run, gallery, sources, audio_input, word=lambda decision: "accept" if decision else "reject", as_json=as_json
     )

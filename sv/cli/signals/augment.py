@@ -1,11 +1,12 @@
 import click
 
 from sv.augment.conditions import Conditions
-from sv.cli.options.audio import AudioWriter, float_option
-from sv.cli.options.conditions import Reader, condition_options, reader_options
+from sv.cli.options.audio import AudioWriter, float_option, recording_options
+from sv.cli.options.conditions import condition_options
 from sv.cli.stage import Run, stage
 from sv.io.audio import Audio
-from sv.io.objects import Value
+from sv.io.objects import Value, expect
+from sv.io.recordings import RecordingInput
 from sv.io.sources import read_source
 
 
@@ -16,18 +17,18 @@ from sv.io.sources import read_source
     "--copies", type=click.IntRange(1, 100), default=3, help="Copies of each utterance, keyed KEY-copy1 and so on."
 )
 @condition_options
-@reader_options
+@recording_options
 @float_option
 def command(
-    run: Run, source: str, target: str, copies: int, conditions: Conditions, samples: Reader, as_float: bool
+    run: Run, source: str, target: str, copies: int, conditions: Conditions, audio_input: RecordingInput, as_float: bool
 ) -> None:
     """Make multi-condition copies: random synthetic noises and, with --room, random places in it."""
     writer = AudioWriter(run, target, as_float, source)
 
     def make(key: str, value: Value) -> list[tuple[bytes, bool]]:
-        clean = samples(value, conditions.rate)
+        clean = expect(value, Audio).samples
         return [writer.encode(Audio(conditions.copy(clean, key, number), conditions.rate)) for number in range(copies)]
 
-    for key, made in run.map(make, read_source(source)):
+    for key, made in run.map(make, audio_input.convert(read_source(source), conditions.rate)):
         for number, encoded in enumerate(made, 1):
             writer.write(f"{key}-copy{number}", encoded)

@@ -1,22 +1,25 @@
 import click
 
-from sv.cli.options.conditions import Reader, reader_options
+from sv.cli.options.audio import recording_options
+from sv.cli.options.systems import system_argument
 from sv.cli.stage import Run, stage
-from sv.io.sources import read_source
-from sv.system.files import read_system, write_system
+from sv.io.recordings import RecordingInput
+from sv.system.files import encode_system
+from sv.system.loading import load_system
+from sv.system.pieces import read_recordings
 from sv.system.vectors import adapt_to_room
 
 
 @stage("adapt-room room.system heard/ kitchen.system")
-@click.argument("system_file", metavar="SYSTEM")
+@system_argument
 @click.argument("source", metavar="AUDIO")
 @click.argument("target", metavar="SYSTEM_OUT")
-@reader_options
-def command(run: Run, system_file: str, source: str, target: str, samples: Reader) -> None:
-    """Fit the blind system to a room's colour; enrolled models stay valid.
+@recording_options
+def command(run: Run, system_name: str, source: str, target: str, audio_input: RecordingInput) -> None:
+    """Fit a system on supervectors to a room's colour; enrolled speakers stay valid.
 
     AUDIO is about a minute of unlabelled speech heard in the room, from several people.
     """
-    system = read_system(system_file)
-    heard = run.map(lambda key, value: samples(value, system.rate), read_source(source))
-    write_system(run.table(f"ark:{target}"), adapt_to_room(system, (recording for _, recording in heard)))
+    system = load_system(system_name)
+    heard = (recording.samples for recording in read_recordings(run, source, system.rate, audio_input))
+    run.outputs.write(target, encode_system(adapt_to_room(system, heard)))

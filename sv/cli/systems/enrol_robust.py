@@ -1,17 +1,15 @@
-import os
-
 import click
 
-from sv.cli.options.conditions import Reader, reader_options
+from sv.cli.options.audio import recording_options
+from sv.cli.options.systems import front_end_option, system_argument
 from sv.cli.stage import Run, stage
-from sv.io.datadir import read_data
-from sv.io.sources import read_source
-from sv.jobs.speakers import sum_by_speaker
-from sv.system.files import read_system
+from sv.io.recordings import RecordingInput
+from sv.system.loading import load_system
+from sv.system.tables import enrol_table
 
 
-@stage("enrol-robust noise.system data/enrol ark:speakers.ark")
-@click.argument("system_file", metavar="SYSTEM")
+@stage("enrol-robust campplus data/enrol ark:speakers.ark")
+@system_argument
 @click.argument("source", metavar="AUDIO")
 @click.argument("target", metavar="MODELS")
 @click.option(
@@ -19,17 +17,17 @@ from sv.system.files import read_system
     metavar="FILE",
     help="Each speaker's utterances; otherwise a folder's own speakers, or one model an utterance.",
 )
-@reader_options
-def command(run: Run, system_file: str, source: str, target: str, spk2utt: str | None, samples: Reader) -> None:
-    """Make speakers' models for the blind system, from clean speech."""
-    system, writer = read_system(system_file), run.table(target)
-    groups = spk2utt or (read_data(source).spk2utt if os.path.isdir(source) else None)
-    totals = sum_by_speaker(
-        run,
-        source,
-        read_source(source),
-        groups,
-        lambda key, value: system.statistics(samples(value, system.rate), key),
-    )
-    for speaker, statistics in totals:
-        writer.write(speaker, system.model(statistics))
+@recording_options
+@front_end_option
+def command(
+    run: Run, system_name: str, source: str, target: str, spk2utt: str | None, audio_input: RecordingInput,
+    front_end: str | None,
+) -> None:  # fmt: skip
+    """Enrol many speakers, as a table of models.
+
+    SYSTEM is campplus, a file from train-robust, or a network. An utterance with too little speech is left out and
+    named in the summary; a speaker with too little is an error.
+    """
+    system, writer = load_system(system_name, front_end=front_end), run.table(target)
+    for speaker, model in enrol_table(run, system, source, audio_input, spk2utt):
+        writer.write(speaker, model)

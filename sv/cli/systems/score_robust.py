@@ -1,38 +1,41 @@
 import click
-import numpy as np
 
-from sv.cli.options.conditions import Reader, reader_options
+from sv.cli.options.audio import recording_options
+from sv.cli.options.systems import front_end_option, system_argument, threshold_options
+from sv.cli.parsing import refuse_options, switch
 from sv.cli.stage import Run, stage
-from sv.io.objects import Value, expect
-from sv.io.sources import read_source
+from sv.evaluation.floor import NO_SPEECH_SCORE
+from sv.io.recordings import RecordingInput
 from sv.io.trial_lists import read_trials
 from sv.io.trials import write_scores
-from sv.jobs.speakers import each_model, score_trials
-from sv.system.files import read_system
+from sv.system.decisions import choose_threshold
+from sv.system.loading import load_system
+from sv.system.tables import score_table
 
 
-@stage("score-robust noise.system ark:speakers.ark data/test trials scores")
-@click.argument("system_file", metavar="SYSTEM")
+@stage("score-robust campplus ark:speakers.ark data/test trials scores")
+@system_argument
 @click.argument("model_table", metavar="MODELS")
 @click.argument("source", metavar="AUDIO")
 @click.argument("trial_file", metavar="TRIALS")
 @click.argument("target", metavar="SCORES")
-@reader_options
+@switch("--decisions", "End each line with accept or reject.")
+@threshold_options
+@recording_options
+@front_end_option
 def command(
-    run: Run, system_file: str, model_table: str, source: str, trial_file: str, target: str, samples: Reader
-) -> None:
-    """Score trials with the blind system, which finds the speech and the noise itself."""
-    system, trials, stream = read_system(system_file), read_trials(trial_file), run.outputs.open(target)
-    models: dict[int, np.ndarray] = {}
-    each_model(
-        run,
-        model_table,
-        trials,
-        trial_file,
-        lambda number, value: models.update({number: system.check_model(expect(value, np.ndarray))}),
-    )
+    run: Run, system_name: str, model_table: str, source: str, trial_file: str, target: str, decisions: bool,
+    false_accept: float | None, threshold: float | None, audio_input: RecordingInput, front_end: str | None,
+) -> None:  # fmt: skip
+    """Score a list of trials against enrolled speakers.
 
-    def score(numbers: np.ndarray, value: Value) -> np.ndarray:
-        return system.score(samples(value, system.rate), map(models.__getitem__, numbers.tolist()))
-
-    write_scores(stream, trials, score_trials(run, source, read_source(source), trials, trial_file, score))
+    MODELS comes from enrol-robust, with the same SYSTEM. A test with too little speech scores -1000, and is
+    rejected at any threshold.
+    """
+    if not decisions:
+        refuse_options(["false_accept", "threshold"], "without --decisions")
+    system = load_system(system_name, front_end=front_end)
+    lowest = choose_threshold(system, false_accept, threshold) if decisions else None
+    trials, stream = read_trials(trial_file), run.outputs.open(target)
+    scores = score_table(run, system, model_table, source, trials, audio_input, listing=trial_file)
+    write_scores(stream, trials, scores, None if lowest is None else (scores >= lowest) & (scores != NO_SPEECH_SCORE))

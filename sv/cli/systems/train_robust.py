@@ -1,33 +1,63 @@
-from itertools import chain, starmap
+from dataclasses import replace
+from itertools import chain
 
 import click
 
 from sv.augment.conditions import Conditions
-from sv.cli.options.conditions import Reader, condition_options, reader_options
+from sv.cli.options.audio import recording_options
+from sv.cli.options.conditions import condition_options
+from sv.cli.options.systems import front_end_option
+from sv.cli.parsing import refuse_options
 from sv.cli.stage import Run, stage
+from sv.embedding.network import load_network
 from sv.errors import blame
-from sv.io.sources import read_source
-from sv.system.files import write_system
-from sv.system.train import Recording, sample_pieces, train_robust
+from sv.io.recordings import RecordingInput
+from sv.system.files import encode_system
+from sv.system.pieces import read_recordings, sample_pieces
+from sv.system.strangers import FEWEST_SPEAKERS
+from sv.system.train import train_on_network, train_robust
 
 
 @stage(
     "train-robust --output=noise.system data/train data/enrol",
     "train-robust --room=6,4,3 --t60=0.6 --output=room.system data/train",
+    "train-robust --network=campplus --output=ours.system data/train",
 )
 @click.argument("sources", metavar="AUDIO...", nargs=-1, required=True)
 @click.option("--output", required=True, metavar="SYSTEM", help="Where the system goes.")
+@click.option("--network", metavar="NAME_OR_FILE", help="Build on this network, and fit only its thresholds.")
+@front_end_option
 @condition_options
-@reader_options
-def command(run: Run, sources: tuple[str, ...], output: str, conditions: Conditions, samples: Reader) -> None:
-    """Train the blind system, for noise or for a room, on clean speech.
+@recording_options
+def command(
+    run: Run, sources: tuple[str, ...], output: str, network: str | None, front_end: str | None,
+    conditions: Conditions, audio_input: RecordingInput,
+) -> None:  # fmt: skip
+    """Train a system of your own, on supervectors or on a network.
 
-    Each AUDIO is a table, a data directory, a folder or a recording. No labels are used, so it may hold enrolment
-    speech. At most 1,200 pieces of up to 8 s are sampled.
+    Each AUDIO is a table, a data directory, a folder or a recording, and may hold enrolment speech. At most 1,200
+    pieces of up to 8 s are sampled. Thresholds for --false-accept are fitted if folders or data directories tell the
+    speakers of enough of them.
     """
-    entries = chain.from_iterable(map(read_source, sources))
-    recordings = starmap(Recording, run.map(lambda key, value: samples(value, conditions.rate), entries))
-    writer, pieces = run.table(f"ark:{output}"), sample_pieces(recordings, conditions)
+    if network:
+        refuse_options(["sample_frequency", "room", "t60", "snrs"], "with --network")
+    else:
+        refuse_options(["front_end"], "without --network")
+    extractor = load_network(network, front_end) if network else None
+    if extractor:
+        run.may_fork = extractor.may_fork
+        conditions = replace(conditions, rate=extractor.rate)
+    stream = run.outputs.open(output)
+    recordings = chain.from_iterable(read_recordings(run, each, conditions.rate, audio_input) for each in sources)
+    pieces = sample_pieces(recordings, conditions)
     with blame(" ".join(sources)):
-        write_system(writer, train_robust(pieces, conditions, threads=run.threads))
+        if extractor:
+            system = train_on_network(pieces, extractor, threads=run.threads)
+        else:
+            system = train_robust(pieces, conditions, threads=run.threads)
+    stream.write(encode_system(system))
     run.counts["pieces sampled from them"] = len(pieces)
+    if system.calibration:
+        run.notes.append(f"calibrated on {system.calibration.speakers} speakers")
+    else:
+        run.notes.append(f"not calibrated, which takes {FEWEST_SPEAKERS} labelled speakers: decisions need --threshold")

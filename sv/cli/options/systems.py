@@ -1,0 +1,52 @@
+"""Options of the stages that take a SYSTEM, and that decide."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from sv.cli.options.front_end import read_feat_config
+from sv.cli.parsing import Range, refuse_options
+from sv.embedding.network import FRONT_ENDS
+from sv.io.audio_input import AudioInput
+from sv.io.recordings import RecordingInput
+from sv.system.base import System
+from sv.system.decisions import FALSE_ACCEPT_PERCENT
+from sv.system.loading import load_system, load_ubm_system
+
+system_argument = click.argument("system_name", metavar="SYSTEM")
+front_end_option = click.option(
+    "--front-end",
+    type=click.Choice(list(FRONT_ENDS), case_sensitive=False),
+    help="For an ONNX file with no metadata: whose network it is.",
+)
+ubm_config_option = click.option(
+    "--feat-config", metavar="FILE", help="For a UBM as the SYSTEM: the config file that extract-feats was given."
+)
+
+
+def threshold_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The command gets `false_accept` and `threshold`, each None unless given."""
+    click.option("--threshold", type=Range(), metavar="SCORE", help="Instead: the lowest score accepted.")(function)
+    return click.option(
+        "--false-accept",
+        type=Range(1e-9, 99.9),
+        metavar="PERCENT",
+        help=f"The share of strangers of the same sex who are accepted; {FALSE_ACCEPT_PERCENT:g} without it.",
+    )(function)
+
+
+def open_system(
+    name: str, front_end: str | None, feat_config: str | None, audio_input: RecordingInput, **ubm_options: Any
+) -> tuple[System, RecordingInput]:
+    """Return any SYSTEM, a UBM included, and how it takes audio. A UBM's config file may choose the channel."""
+    if not feat_config:
+        refuse_options(ubm_options, "without a UBM and --feat-config")
+        return load_system(name, front_end=front_end), audio_input
+    refuse_options(["front_end"], "with --feat-config")
+    frames = read_feat_config(feat_config)
+    if audio_input.channel < 0:
+        audio_input = replace(audio_input, channel=frames.audio_input.channel)
+    frames.audio_input = AudioInput()  # it is handed one channel, at its own rate
+    return replace(load_ubm_system(name, frames), **ubm_options), audio_input

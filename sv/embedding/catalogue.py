@@ -1,0 +1,69 @@
+"""The networks that have a name, and where their files come from."""
+
+import logging
+import os
+from dataclasses import dataclass
+
+from sv.errors import SvError
+
+INSTALL_ADVICE = 'networks need Python 3.11 or later and an extra: in sv\'s folder, run pip install ".[networks]"'
+
+
+@dataclass(frozen=True)
+class Published:
+    """A file on the Hugging Face hub. `fingerprint` is what any true export of it answers, where that is known."""
+
+    repository: str
+    file: str
+    revision: str
+    front_end: str
+    fingerprint: tuple[float, ...] = ()
+
+
+NETWORKS = {
+    "campplus": Published(
+        repository="csukuangfj/speaker-embedding-models",
+        file="3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
+        revision="0743f301363dec56491a490f6d6cbc9d67f9a3bf",
+        front_end="3d-speaker",
+        fingerprint=(-1.53739, 0.13379, -1.50353, -1.88922, 0.89459, 1.29913, 0.56958, -1.43846),
+    ),
+    "resnet34": Published(
+        repository="Wespeaker/wespeaker-voxceleb-resnet34-LM",
+        file="voxceleb_resnet34_LM.onnx",
+        revision="f0c48c298fd835726c27956a5d617bad7115627e",
+        front_end="wespeaker",
+    ),
+}
+
+
+def _in_model_folder(name: str) -> str | None:
+    folder = os.environ.get("SV_MODEL_DIR")
+    path = os.path.join(folder, f"{name}.onnx") if folder and os.sep not in name else ""
+    return path if os.path.isfile(path) else None
+
+
+def is_network_name(word: str) -> bool:
+    """Tell whether a word names a network. A file of that very name comes first."""
+    return not os.path.isfile(word) and (word in NETWORKS or _in_model_folder(word) is not None)
+
+
+def locate(name: str) -> str:
+    """Return the path of a named network: $SV_MODEL_DIR/NAME.onnx, or the hub's file, which is downloaded once."""
+    if path := _in_model_folder(name):
+        return path
+    published = NETWORKS[name]
+    try:
+        from huggingface_hub import hf_hub_download
+    except ImportError:
+        raise SvError(INSTALL_ADVICE) from None
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it logs each retry
+    try:
+        return hf_hub_download(published.repository, published.file, revision=published.revision)
+    except Exception as error:  # the classes are those of whichever HTTP library this version uses
+        cause = error.strerror if isinstance(error, OSError) and error.errno else "it is offline, or refuses"
+        raise SvError(
+            f"cannot be downloaded from the hub ({cause}); on a machine that is online, fetch "
+            f"https://huggingface.co/{published.repository}/resolve/{published.revision}/{published.file} "
+            f"and save it as $SV_MODEL_DIR/{name}.onnx"
+        ) from None

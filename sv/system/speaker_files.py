@@ -1,0 +1,85 @@
+"""A person as one file, and a gallery as a folder of them.
+
+A GMM's file begins with its DiagGmm, which is all that Kaldi reads.
+"""
+
+import os
+from io import BufferedReader, BytesIO
+from pathlib import PurePath
+
+from sv.errors import SvError, blame
+from sv.gmm.model import DiagGmm
+from sv.io.bundles import Bundle, decode_bundle, encode_bundle
+from sv.io.folders import as_key
+from sv.io.inputs import read_bytes
+from sv.io.objects import encode, expect, is_object, read_entry
+from sv.io.outputs import Outputs
+from sv.system.base import Speaker, System
+
+MARK = "sv-speaker"
+VERSION = 1
+UNKNOWN = "unknown"  # what identify calls a stranger
+
+
+def encode_speaker(speaker: Speaker) -> bytes:
+    """Return a speaker's file."""
+    settings = {"speech_seconds": speaker.speech_seconds, "front_end": speaker.front_end}
+    if not isinstance(speaker.model, DiagGmm):
+        return encode_bundle(MARK, VERSION, Bundle(settings, {"model": speaker.model}))
+    arrays = {} if speaker.ubm_means is None else {"ubm_means": speaker.ubm_means}
+    return encode_bundle(MARK, VERSION, Bundle(settings, arrays), prefix=encode(speaker.model))
+
+
+def decode_speaker(data: bytes) -> Speaker:
+    """Read a speaker's file, or a bare DiagGmm."""
+    if data.startswith(MARK.encode()):
+        bundle = decode_bundle(MARK, VERSION, data)
+        return Speaker(bundle.arrays["model"], bundle.settings["speech_seconds"])
+    if not is_object(data[:16]):
+        raise SvError("is not a speaker's file from enrol")
+    stream: BufferedReader = BufferedReader(BytesIO(data))
+    model = expect(read_entry(stream), DiagGmm)
+    start = stream.tell()
+    if not data[start:].strip():
+        return Speaker(model)
+    bundle = decode_bundle(MARK, VERSION, data, start)
+    return Speaker(model, ubm_means=bundle.arrays.get("ubm_means"), **bundle.settings)
+
+
+def save_speaker(path: str | os.PathLike[str], speaker: Speaker, outputs: Outputs | None = None) -> None:
+    """Write a speaker's file, whole or not at all, and make its folder. With `outputs`, it is one of those."""
+    if outputs is None:
+        with Outputs() as own:
+            return save_speaker(path, speaker, own)
+    name = os.fspath(path)
+    if not name.startswith("|"):
+        outputs.folder(os.path.dirname(name))
+    outputs.write(name, encode_speaker(speaker))
+
+
+def load_speaker(path: str | os.PathLike[str], system: System | None = None) -> Speaker:
+    """Read a speaker's file. With `system`, refuse one that another system enrolled."""
+    with blame(os.fspath(path)):
+        speaker = decode_speaker(read_bytes(os.fspath(path)))
+        if system:
+            system.check(speaker)
+    return speaker
+
+
+def load_speakers(folder: str | os.PathLike[str], system: System | None = None) -> dict[str, Speaker]:
+    """Read a gallery. Every file in it that is not hidden is a speaker, named by the file's stem."""
+    if not os.path.isdir(folder):
+        raise SvError(f"{folder}: is not a folder")
+    paths: dict[str, str] = {}
+    for file in sorted(os.listdir(folder)):
+        if file.startswith("."):
+            continue
+        name, path = as_key(PurePath(file).stem), os.path.join(folder, file)
+        if name == UNKNOWN or name in paths:
+            raise SvError(f"{path}: the name {name} is taken by {paths.get(name, 'strangers')}")
+        if not os.path.isfile(path) or path.rstrip().endswith("|"):  # that would be run as a command
+            raise SvError(f"{path}: is not a speaker's file from enrol")
+        paths[name] = path
+    if not paths:
+        raise SvError(f"{folder}: holds no speakers; enrol adds one")
+    return {name: load_speaker(path, system) for name, path in paths.items()}

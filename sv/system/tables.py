@@ -1,0 +1,89 @@
+"""Enrolling, scoring and embedding whole tables."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from sv.errors import blame
+from sv.evaluation.floor import NO_SPEECH_SCORE
+from sv.io.audio import Audio
+from sv.io.datadir import read_data
+from sv.io.objects import Value, expect
+from sv.io.recordings import RecordingInput
+from sv.io.sources import read_source
+from sv.io.tables import Entry
+from sv.io.trials import Trials
+from sv.jobs.batch import Batch
+from sv.jobs.speakers import each_model, score_trials, sum_by_speaker
+from sv.system.enrolment import Evidence, gather_evidence, make_speaker
+from sv.system.speech import Speech
+from sv.system.vectors import VectorSystem
+
+_NAMED_KEYS = 5  # in a note
+
+
+def _entries(batch: Batch, system: VectorSystem, source: str, audio_input: RecordingInput) -> Iterator[Entry]:
+    batch.may_fork = system.may_fork
+    return audio_input.convert(read_source(source), system.rate)
+
+
+def embed_table(
+    batch: Batch, system: VectorSystem, source: str, audio_input: RecordingInput
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each utterance's key and (size,) vector, before the back end."""
+    entries = _entries(batch, system, source, audio_input)
+    return batch.map(lambda key, value: system.embed_test(expect(value, Audio).samples), entries)
+
+
+def enrol_table(
+    batch: Batch, system: VectorSystem, source: str, audio_input: RecordingInput, spk2utt: str | None = None
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each speaker's key and model. Without `spk2utt`, the speakers are a folder's own, or one an utterance.
+
+    An utterance with too little speech is left out and noted. A speaker with too little is refused.
+    """
+    groups = spk2utt or (read_data(source).spk2utt if os.path.isdir(source) else None)
+    left_out: list[str] = []
+    seconds = 0.0
+
+    def note(key: str, part: Evidence) -> None:
+        if part.statistics is None:
+            left_out.append(key)
+
+    entries = _entries(batch, system, source, audio_input)
+    for speaker, evidence in sum_by_speaker(batch, source, entries, groups, partial(gather_evidence, system), note):
+        with blame(source, speaker):
+            model = make_speaker(system, evidence).model
+        seconds += evidence.speech_seconds
+        yield speaker, expect(model, np.ndarray)
+    batch.notes.append(f"{seconds:.1f} s of speech")
+    if left_out:
+        shown = " ".join(left_out[:_NAMED_KEYS]) + " ..." * (len(left_out) > _NAMED_KEYS)
+        batch.notes.append(f"{len(left_out)} left out for too little speech ({shown})")
+
+
+def score_table(
+    batch: Batch, system: VectorSystem, model_table: str, source: str, trials: Trials, audio_input: RecordingInput, *,
+    listing: str = "the trials",
+) -> np.ndarray:  # fmt: skip
+    """Return each trial's score, which is NO_SPEECH_SCORE where the test has too little speech.
+
+    `listing` is what messages call the trials.
+    """
+    models: dict[int, np.ndarray] = {}
+
+    def keep(number: int, value: Value) -> None:
+        models[number] = system.check_model(value)
+
+    def score(numbers: np.ndarray, value: Value) -> np.ndarray:
+        speech = Speech.find(expect(value, Audio).samples, system.rate)
+        if speech.shortage:
+            return np.full(len(numbers), NO_SPEECH_SCORE)
+        return system.score(system.usable_samples(speech), (models[number] for number in numbers.tolist()))
+
+    each_model(batch, model_table, trials, listing, keep)
+    scores = score_trials(batch, source, _entries(batch, system, source, audio_input), trials, listing, score)
+    batch.counts["tests with too little speech"] = len(np.unique(trials.test_index[scores == NO_SPEECH_SCORE]))
+    return scores

@@ -1,0 +1,91 @@
+"""A GMM-UBM as a system: MAP-adapted means, and the mean log-likelihood ratio per frame."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from sv.embedding.frames import DETECTORS, FrameExtractor
+from sv.errors import SvError
+from sv.gmm.adapt import RELEVANCE, map_adapt
+from sv.gmm.model import DiagGmm, ModelStack
+from sv.gmm.score import Scorer
+from sv.gmm.stats import Stats, accumulate
+from sv.io.audio import Audio
+from sv.system.base import Speaker
+from sv.system.speech import Speech
+
+_FREE_SETTINGS = ("dither", "vtln_warp")  # these may differ between enrolment and test
+_MEAN_TOLERANCE = 1e-3  # standard deviations; allows for Kaldi's text form
+
+
+@dataclass(frozen=True, eq=False)
+class UbmSystem:
+    """A UBM and the front end that it was trained on. sv.system.base.System describes the methods."""
+
+    ubm: DiagGmm
+    front_end: FrameExtractor
+    relevance: float = RELEVANCE
+    top: int = 5
+
+    may_fork = True
+    calibration = None
+    lowest_likeness = 0.03  # one person on different days falls below it in about two enrolments of a hundred
+
+    def __post_init__(self) -> None:
+        if self.front_end.vad not in DETECTORS:
+            raise SvError(f"the front end's --vad must be one of {', '.join(DETECTORS)} here, not a table")
+        if self.front_end.config.dim != self.ubm.dim:
+            raise SvError(f"has dimension {self.ubm.dim}, but the front end gives {self.front_end.config.dim}")
+
+    @property
+    def rate(self) -> int:
+        return round(self.front_end.config.sample_frequency)
+
+    def usable_samples(self, speech: Speech) -> np.ndarray:
+        return speech.samples  # the front end picks its own frames
+
+    def statistics(self, samples: np.ndarray, key: str) -> Stats:
+        return accumulate(self.ubm, self.front_end(key, Audio(samples, self.rate)), squares=False)
+
+    def likeness(self, statistics: Sequence[Stats]) -> np.ndarray:
+        ubm = self.ubm
+        scale = np.sqrt(ubm.weights[:, None] / ubm.variances)
+        offsets = np.array([((map_adapt(ubm, each).means - ubm.means) * scale).ravel() for each in statistics])
+        offsets /= np.linalg.norm(offsets, axis=1, keepdims=True)
+        return offsets @ offsets.T
+
+    def speaker(self, statistics: Stats, speech_seconds: float) -> Speaker:
+        model = map_adapt(self.ubm, statistics, relevance=self.relevance)
+        return Speaker(model, speech_seconds, self.ubm.means, asdict(self.front_end.config))
+
+    def _is_ubm(self, means: np.ndarray) -> bool:
+        ubm = self.ubm
+        return means.shape == ubm.means.shape and (abs(means - ubm.means) < _MEAN_TOLERANCE * ubm.variances**0.5).all()
+
+    def check(self, speaker: Speaker) -> None:
+        if not isinstance(speaker.model, DiagGmm):
+            raise SvError("the model was not enrolled with this system")
+        if speaker.ubm_means is not None and not self._is_ubm(speaker.ubm_means):
+            raise SvError("the model was enrolled with another UBM")
+        try:
+            ModelStack(self.ubm, 1).put(0, speaker.model)
+        except SvError:
+            raise SvError("the model is not this UBM with adapted means: it comes from another UBM") from None
+        if self._is_ubm(speaker.model.means):
+            raise SvError("is the UBM itself, not a speaker")
+        settings = asdict(self.front_end.config)
+        for name, value in (speaker.front_end or {}).items():
+            if name not in _FREE_SETTINGS and settings.get(name) != value:
+                option = "--" + name.replace("_", "-")
+                raise SvError(
+                    f"the model was enrolled with {option}={value}, but the front end has {settings.get(name)}"
+                )
+
+    def scorer(self, speakers: Sequence[Speaker]) -> Callable[[np.ndarray, str], np.ndarray]:
+        stack = ModelStack(self.ubm, len(speakers))
+        for number, speaker in enumerate(speakers):
+            assert isinstance(speaker.model, DiagGmm)
+            stack.put(number, speaker.model)
+        score = Scorer(self.ubm, stack.models, top=self.top)
+        return lambda samples, key: score(self.front_end(key, Audio(samples, self.rate)))
