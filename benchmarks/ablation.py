@@ -8,7 +8,7 @@ import os
 from dataclasses import replace
 from multiprocessing import Pool
 
-from sv.system.vectors import adapt_to_room
+from sv.system.rooms import adapt_to_room
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 

@@ -176,7 +176,7 @@ def print_voice_check(protocol):
     genders = protocol.data.spk2gender
     visitors = {protocol.data.utt2spk[key]: key for key in protocol.other_chapters}
     systems = {"campplus": load_system("campplus"), "robust": load_system("robust")}
-    systems["GMM-UBM"] = load_ubm_system("ubm", read_feat_config("mfcc.conf"))
+    systems["GMM-UBM"] = load_ubm_system("ubm", read_feat_config("mfcc.conf").config, vad="energy")
     print("\n| enrol refuses | Own recording | Stranger's |\n|---|---|---|")
     for name, system in systems.items():
         fourths = {speaker: system.statistics(protocol.other_chapters[key], key) for speaker, key in visitors.items()}

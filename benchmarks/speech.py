@@ -10,14 +10,14 @@ from sv.corpora.voices import synthesize
 from sv.io.audio import Audio
 from sv.io.objects import load
 from sv.io.sources import read_source
-from sv.system.speech import Speech
+from sv.system.speech import find_speech
 from tests import sounds
 
 NOISES = ("restaurant", "dishes", "city", "exercise_bike")
 
 
 def row(name, recordings, is_speech):
-    wrong = [bool(Speech.find(samples, RATE).shortage) == is_speech for samples in recordings]
+    wrong = [bool(find_speech(Audio(samples, RATE)).shortage) == is_speech for samples in recordings]
     print(f"| {name} | {sum(wrong)} of {len(wrong)} |")
 
 

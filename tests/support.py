@@ -1,9 +1,12 @@
 """Small helpers that several test files share."""
 
+import io
 import subprocess
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
+import av
 import numpy as np
 
 from sv.gmm.model import DiagGmm
@@ -43,3 +46,18 @@ def wait_for(condition):
             return
         time.sleep(0.04)
     raise AssertionError("the condition never came true")
+
+
+def compress(samples, name, codec, *, rate=16000, piped=False, title="", **options):
+    """Encode with FFmpeg. To a pipe, it cannot go back to write the length."""
+    buffer = io.BytesIO()
+    target = SimpleNamespace(write=buffer.write, name=name) if piped else name
+    with av.open(target, "w", options=options) as container:
+        container.metadata["title"] = title
+        track = container.add_stream(codec, rate, layout="mono")
+        frame = av.AudioFrame.from_ndarray(samples[None], layout="mono")
+        frame.sample_rate = 16000
+        container.mux([*track.encode(frame), *track.encode(None)])
+    if piped:
+        Path(name).write_bytes(buffer.getvalue())
+    return Path(name).read_bytes()

@@ -28,6 +28,7 @@ FRONT_ENDS = {"3d-speaker": NetworkFrontEnd("povey", 1.0), "wespeaker": NetworkF
 FINGERPRINT_TOLERANCE = 2e-3  # true exports agree within 1e-4, and a cosine of 0.9999 is about 1e-2 away
 _BANDS = 80
 _SHORTEST_SECONDS = 0.1  # a network's pooling needs a few frames
+_FAINTEST = 100.0  # RMS, in 16-bit steps; fainter speech would sink into the log's floor, where all voices are alike
 _PIECE_SECONDS = 60  # a network's memory grows with its input
 _PROBE_SECONDS = 2.19  # this ends partway through CAM++'s second window of pooling
 
@@ -75,6 +76,8 @@ class NetworkExtractor:
     """
 
     may_fork = False
+    long_pause_seconds = 1.5
+    lowest_likeness = 0.23
 
     def __init__(self, source: str | bytes, front_end: str | None = None, name: str | None = None) -> None:
         self.graph = Graph(source)
@@ -105,6 +108,9 @@ class NetworkExtractor:
 
     def features(self, samples: np.ndarray) -> np.ndarray:
         """Return the network's (frames, 80) input for mono samples on the 16-bit scale."""
+        level = float(samples.std(dtype=np.float64))
+        if 0 < level < _FAINTEST:
+            samples = (samples * np.float64(_FAINTEST / level)).astype(np.float32)
         mel, _ = mel_energies(samples, self._config)
         gain = FRONT_ENDS[self.front_end].full_scale / 32768
         return mel_to_fbank(mel * np.float32(gain**2), self._config)

@@ -58,6 +58,8 @@ class SupervectorExtractor:
     offsets: list[np.ndarray] | None = None
 
     may_fork = True
+    long_pause_seconds = 3.0  # it picks its own frames, and measures the noise in shorter pauses
+    lowest_likeness = 0.01
 
     @property
     def size(self) -> int:

@@ -26,6 +26,7 @@ _SIGNATURE = re.compile(
     re.DOTALL,
 )
 _HEAD_BYTES = 4096
+_TAIL_BYTES = 256
 _WHOLE_BYTES = 1 << 26  # a larger WAV is read in parts
 
 
@@ -93,29 +94,39 @@ def _rewound(stream: BufferedReader) -> int:
 
 
 def _check_ends(data: bytes | mmap.mmap) -> None:
-    """Refuse what the libraries would pass over: a cut Ogg stream, and a second lossless file after the first."""
+    """Refuse what the libraries would pass over: a cut Ogg stream, and a second file after the first."""
     head = data[:16]
     if head.startswith(b"OggS"):
         page = data[data.rfind(b"OggS\0") :]
         if len(page) < 27 or not page[5] & 4 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]]):
             raise SvError("the audio is truncated: its last Ogg page is missing")
-    elif head.startswith(_LOSSLESS) and data.find(head[8:] if head.startswith(b"FORM") else head[:8], 16) > 0:
-        raise SvError(wav.JOINED)
+    elif head.startswith(_LOSSLESS) or head[4:8] == b"ftyp":
+        mark = head[8:] if head.startswith(b"FORM") else head[:8]
+        if data.find(mark, 16) > 0:
+            raise SvError(wav.JOINED)
 
 
-def _other_formats(file: BufferedReader | BytesIO, head: bytes) -> Iterator[Block]:
-    if head.startswith(_LOSSLESS):
+def _needs_ffmpeg(head: bytes, tail: bytes) -> bool:
+    """Tell whether a file is not one for libsndfile, which fails on AAC in CAF and on a tag after FLAC."""
+    if head.startswith(b"fLaC"):
+        return tail[-128:].startswith(b"TAG") or b"APETAGEX" in tail
+    return not head.startswith(_LOSSLESS) or (head.startswith(b"caff") and head[28:32] == b"aac ")
+
+
+def _other_formats(file: BufferedReader | BytesIO, head: bytes, tail: bytes) -> Iterator[Block]:
+    if _needs_ffmpeg(head, tail):
         try:
-            yield from decoders.lossless_blocks(file if isinstance(file, BytesIO) else _rewound(file), head)
+            yield from decoders.compressed_blocks(file, head)
             return
         except decoders.UnknownFormat:
-            if not head.startswith(b"caff"):  # CAF may also hold AAC
+            if is_audio(head):
                 raise
-    elif not is_audio(head) and re.match(rb"[^\0-\x20]+[ \t]+[^ \t]", head):
-        raise SvError("not readable as audio; a Kaldi table needs ark: or scp: before its name")
-    file.seek(0, os.SEEK_END)  # this empties the buffer, which libsndfile's reading has made stale
     file.seek(0)
-    yield from decoders.compressed_blocks(file, head)
+    try:
+        yield from decoders.lossless_blocks(file if isinstance(file, BytesIO) else _rewound(file), head)
+    except decoders.UnknownFormat as error:
+        is_table = not is_audio(head) and re.match(rb"[^\0-\x20]+[ \t]+[^ \t]", head)
+        raise SvError(f"{error}; a Kaldi table needs ark: or scp: before its name" if is_table else error) from None
 
 
 def _blocks(stream: BufferedReader) -> Iterator[Block]:
@@ -130,13 +141,13 @@ def _blocks(stream: BufferedReader) -> Iterator[Block]:
             return _wav_in_memory(data, piped=True)
         content = data.tobytes()
         _check_ends(content)
-        return _other_formats(BytesIO(content), content[:_HEAD_BYTES])
+        return _other_formats(BytesIO(content), content[:_HEAD_BYTES], content[-_TAIL_BYTES:])
     if head.startswith(wav.MAGICS):
         require_range("the audio's size", size, 0, limits.OBJECT_BYTES, "bytes")
         return _wav_in_parts(stream) if size > _WHOLE_BYTES else _wav_in_memory(read_exactly(stream, size))
     with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
         _check_ends(mapped)
-    return _other_formats(stream, head)
+        return _other_formats(stream, head, mapped[-_TAIL_BYTES:])
 
 
 def read_audio(stream: BufferedReader, gather: Gather = join) -> Audio:

@@ -21,8 +21,10 @@ Block = tuple[np.ndarray, int]
 BLOCK_SAMPLES = 1 << 22
 _EXACT_IN_16_BITS = ("PCM_16", "PCM_S8", "PCM_U8", "ULAW", "ALAW", "IMA_ADPCM", "MS_ADPCM", "GSM610")
 # FFmpeg also knows playlists, which would open other files or the network.
-_CONTAINERS = "mp3,ogg,mov,matroska,aac,asf,amr,caf,flac,wv,ape,ac3,voc,ircam"
+_CONTAINERS = "mp3,ogg,mov,matroska,aac,amr,caf,flac,wv,ape,ac3,wav"
 _BARE_FRAMES = ("mp3", "aac", "amr", "ac3")
+_TAGGED = (*_BARE_FRAMES, "flac")
+_GAP_SECONDS = 0.5  # in a call, Opus may send nothing for 0.4 s of silence
 _OPUS_RATES = (8000, 12000, 16000, 24000, 48000)
 _SLACK_SECONDS = 0.1  # a container's duration may count the coder's delay and padding
 
@@ -74,52 +76,63 @@ def lossless_blocks(source: int | BinaryIO, head: bytes) -> Iterator[Block]:
         most = limits.OBJECT_BYTES // (dtype.itemsize * file.channels)
         require_range("the length in the header", promised, 0, most, "samples")
         count = 0
-        # Reading past the last frame would make FLAC's decoder stumble over a tag at the end.
-        while wanted := min(file.frames - count, BLOCK_SAMPLES // file.channels):
+        # Asking for more than there should be makes FLAC's decoder find whatever follows its last frame.
+        wanted = min(file.frames + 1, BLOCK_SAMPLES // file.channels)
+        while True:
             try:
                 block = file.read(wanted, dtype.name, always_2d=True)
             except soundfile.LibsndfileError as error:
                 raise SvError(f"the audio is truncated or damaged ({error.error_string.rstrip('.')})") from None
-            if not len(block):
-                break
             count += len(block)
             yield block, file.samplerate
+            if len(block) < wanted:
+                break
         if count < promised:
             raise _cut_short(count / file.samplerate, promised / file.samplerate)
 
 
+def _check_length(container: Any, decoded: float, first: float, last: float) -> None:
+    """`decoded` seconds of audio came from packets that span the times `first` to `last`."""
+    import av
+
+    # Bare frames have only a guessed duration. An MP3's header, which states it, also shows as a coder's delay.
+    is_guessed = container.format.name in _BARE_FRAMES and not container.streams.audio[0].start_time
+    stated = 0 if is_guessed else (container.duration or 0) / av.time_base
+    if last < stated - _SLACK_SECONDS:
+        raise _cut_short(decoded, stated)
+    # Ogg's reader passes over a damaged page, however short.
+    if container.format.name == "ogg" and decoded < last - first - _SLACK_SECONDS:
+        raise _cut_short(decoded, last - first)
+
+
 def _frames(container: Any) -> Iterator[Any]:
-    """Yield the one audio track's frames, then check that none is missing."""
+    """Yield the one audio track's frames, and check that none is missing."""
     import av
 
     track = container.streams.audio[0]
     decoded = 0.0
     first, last = np.inf, 0.0  # the times that the packets of any track span
-    failure = None
+    expected = np.inf  # when the next frame should begin
+    has_failed = False
     for packet in container.demux():
         if packet.pts is not None:
             first = min(first, packet.pts * float(packet.time_base))
             last = max(last, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
-        if packet.stream.index != track.index:
-            continue
         try:
-            frames = packet.decode()
-        except av.InvalidDataError as error:
-            failure = error  # at the very end, it is only a tag
+            frames = packet.decode() if packet.stream.index == track.index else []
+        except av.InvalidDataError:
+            if container.format.name not in _TAGGED:
+                raise
+            has_failed = True  # at the very end, it is only a tag
             continue
         for frame in frames:
-            if failure:
+            start = expected if frame.time is None else frame.time
+            if has_failed or start > expected + _GAP_SECONDS:
                 raise SvError(f"the audio is damaged at {decoded:.2f} s, or is several files joined")
             decoded += frame.samples / frame.sample_rate
+            expected = start + frame.samples / frame.sample_rate
             yield frame
-    # Bare frames have only a guessed duration. An MP3's header, which states it, also shows as a coder's delay.
-    is_guessed = container.format.name in _BARE_FRAMES and not track.start_time
-    stated = 0 if is_guessed else (container.duration or 0) / av.time_base
-    if last < stated - _SLACK_SECONDS:
-        raise _cut_short(decoded, stated)
-    # Ogg's reader passes over a damaged page, which leaves a gap in time.
-    if container.format.name == "ogg" and decoded < last - first - _SLACK_SECONDS:
-        raise _cut_short(decoded, last - first)
+    _check_length(container, decoded, first, last)
 
 
 def _join_frames(frames: Iterator[Any]) -> Iterator[Block]:

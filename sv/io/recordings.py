@@ -17,19 +17,30 @@ from sv.io.sources import file_entry
 from sv.io.tables import Entry
 from sv.options import check_options, option
 
-Recording = str | os.PathLike[str] | Audio | Entry
+AnyRecording = str | os.PathLike[str] | Audio | Entry
 
 _ALIKE = 0.9  # the lowest cosine of two channels' spectrograms; two talkers give about 0.3, and two hisses 0.8
 _SPECTRUM_SECONDS = 0.032
 _LOWEST_RATE = 1000
 
 
-def as_entry(recording: Recording, key: str = "recording") -> Entry:
+def _checked(audio: Audio) -> Audio:
+    """A program's own samples have not been through a file's checks."""
+    samples = np.asarray(audio.samples)
+    if samples.ndim not in (1, 2) or not samples.size or audio.channels > min(limits.CHANNELS, len(samples)):
+        raise SvError(f"the samples have shape {samples.shape}, but must be (frames,) or (frames, channels)")
+    if not np.isfinite(samples).all():
+        raise SvError("the audio holds NaN or infinite samples")
+    samples = samples if samples.dtype == np.int16 else samples.astype(np.float32, copy=False)
+    return Audio(samples if audio.channels > 1 else samples.ravel(), audio.rate)
+
+
+def as_entry(recording: AnyRecording, key: str = "recording") -> Entry:
     """Make an entry of a path, whose stem is its key, or of an Audio, which gets `key`."""
     if isinstance(recording, Entry):
         return recording
     if isinstance(recording, Audio):
-        return Entry("", key, recording)
+        return Entry("", key, _checked(recording))
     return file_entry(os.fspath(recording))
 
 

@@ -1,7 +1,8 @@
 """Where a stage's utterances come from: a table, a data directory, a folder, or one recording."""
 
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from sv.errors import blame
@@ -44,6 +45,16 @@ def read_source(source: str) -> Iterator[Entry]:
 
         return read_data(source).entries()
     return iter([file_entry(source)])
+
+
+def read_sources(sources: Sequence[str]) -> Iterator[Entry]:
+    """Yield each source's entries in turn. Files that share a stem have their paths as keys."""
+    stems = Counter(file_entry(source).key for source in sources if is_single_file(source))
+    for source in sources:
+        if is_single_file(source) and stems[file_entry(source).key] > 1:
+            yield Entry("", as_key(source), source)
+        else:
+            yield from read_source(source)
 
 
 def file_entry(name: str) -> Entry:

@@ -14,7 +14,7 @@ _PCM, _FLOAT = 1, 3
 # Sizes that sox, ffmpeg and arecord write when they cannot seek back; sox rounds its own down to whole frames.
 _UNKNOWN_SIZES = (range(1), range(0x7FFFE000, 0x7FFFF001), range(0x7FFFFFFF, 0x80000001), range(0xFFFFFFFE, 1 << 32))
 _CHUNK_NAME = re.compile(rb"\w[\w ]{3}")
-_TAGS = (b"TAG", b"ID3", b"APETAGEX")
+_ID3V1_BYTES = 128
 _STRAY_BYTES = 64  # some writers leave a few after the last chunk
 # From an MP3, sox estimates the size that it writes to a pipe. It is off by a few of the coder's frames.
 _ESTIMATE_SECONDS = 0.25
@@ -53,6 +53,14 @@ def _chunk_end(view: memoryview, start: int, size: int) -> int:
     return end if _CHUNK_NAME.match(view[end : end + 4]) else end + 1
 
 
+def _is_tag(rest: memoryview) -> bool:
+    """Tell whether the end of a file is an ID3 or APE tag and no more."""
+    if rest[:3] == b"ID3":
+        size = sum(byte << 7 * place for place, byte in enumerate(reversed(rest[6:10])))
+        return len(rest) <= size + 20 + _ID3V1_BYTES
+    return rest[:8] == b"APETAGEX" or (rest[:3] == b"TAG" and len(rest) == _ID3V1_BYTES)
+
+
 def _unexplained_bytes(view: memoryview, at: int, order: str) -> int:
     """Count the bytes from `at` to the end that are not chunks, tags or padding."""
     while at + 8 <= len(view) and _CHUNK_NAME.match(view[at : at + 4]):
@@ -65,7 +73,7 @@ def _unexplained_bytes(view: memoryview, at: int, order: str) -> int:
             break
         at = _chunk_end(view, at + 8, size)
     rest = view[at:]
-    is_harmless = len(rest) <= _STRAY_BYTES or bytes(rest[:8]).startswith(_TAGS) or not np.asarray(rest).any()
+    is_harmless = len(rest) <= _STRAY_BYTES or _is_tag(rest) or not np.asarray(rest).any()
     return 0 if is_harmless else len(rest)
 
 
@@ -77,14 +85,12 @@ def _true_size(view: memoryview, start: int, stated: int, form: _Format, order: 
     is_streamed = is_unknown_size(stated) and not (stated == 0 and view[start : start + 4] == b"LIST")
     if is_streamed or (view[4:8] == b"\xff\xff\xff\xff" and view[:4] != b"RF64"):
         return there
-    if stated > there:
-        if piped and stated - there <= max(_ESTIMATE_SECONDS * form.second_bytes, _ESTIMATE_SHARE * stated):
-            return there
-        raise SvError(f"the audio is truncated: its header promises {stated} bytes, and {there} are there")
-    extra = _unexplained_bytes(view, _chunk_end(view, start, stated), order)
-    if extra and not piped:
-        raise SvError(f"the WAV header is damaged: it counts {stated} bytes of samples, and {extra} more follow")
-    return there if extra else stated
+    if stated < there and not _unexplained_bytes(view, _chunk_end(view, start, stated), order):
+        return stated
+    if piped and abs(stated - there) <= max(_ESTIMATE_SECONDS * form.second_bytes, _ESTIMATE_SHARE * stated):
+        return there
+    fault = "truncated" if stated > there else "damaged, or is several files joined"
+    raise SvError(f"the audio is {fault}: its header promises {stated} bytes, and {there} are there")
 
 
 def _plain_dtype(form: _Format, order: str) -> str | None:

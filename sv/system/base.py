@@ -8,7 +8,6 @@ import numpy as np
 
 from sv.backend.calibration import Calibration
 from sv.gmm.model import DiagGmm
-from sv.system.speech import Speech
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +40,12 @@ class System(Protocol):
         """How strangers score, if that is known."""
 
     @property
+    def long_pause_seconds(self) -> float:
+        """A stretch without speech that lasts this long is cut out first."""
+
+    @property
     def lowest_likeness(self) -> float:
         """The likeness below which two recordings are clearly of different people."""
-
-    def usable_samples(self, speech: Speech) -> np.ndarray:
-        """Return the part of a recording that it enrols or scores."""
 
     def statistics(self, samples: np.ndarray, key: str) -> Any:
         """Return what one enrolment recording gives. A speaker's statistics add up."""

@@ -1,15 +1,17 @@
 """From a recording to a decision: is this the claimed person, and who of these people is it?"""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from sv.errors import SvError, blame
 from sv.evaluation.floor import NO_SPEECH_SCORE
-from sv.io.audio import Audio
-from sv.io.objects import Value, expect
-from sv.io.recordings import Recording, RecordingInput, as_entry
+from sv.io.objects import Value
+from sv.io.recordings import AnyRecording, RecordingInput, as_entry
 from sv.system.base import Speaker, System
-from sv.system.speech import Speech
+from sv.system.speech import listen
 
 FALSE_ACCEPT_PERCENT = 1.0
 
@@ -38,10 +40,17 @@ def choose_threshold(system: System, false_accept: float | None, threshold: floa
     if threshold is not None:
         if false_accept is not None:
             raise SvError("give --false-accept or --threshold, not both")
+        if math.isnan(threshold):
+            raise SvError("the threshold is not a number")
         return threshold
     if system.calibration is None:
         raise SvError("the system has no calibration, so give --threshold; compute-eer --json finds one from trials")
     return system.calibration.threshold(FALSE_ACCEPT_PERCENT if false_accept is None else false_accept, people)
+
+
+def accepts(scores: np.ndarray, threshold: float) -> np.ndarray:
+    """Decide on each score. A test with too little speech is rejected at any threshold."""
+    return (scores >= threshold) & (scores != NO_SPEECH_SCORE)
 
 
 class Gallery:
@@ -70,15 +79,15 @@ class Gallery:
 
     def decide(self, key: str, value: Value) -> Decision:
         """Judge one mono recording at the system's rate."""
-        speech = Speech.find(expect(value, Audio).samples, self.system.rate)
+        speech = listen(self.system, value)
         if speech.shortage:
             return Decision(None, NO_SPEECH_SCORE, self.threshold, speech.seconds, speech.shortage)
-        scores = self._score(self.system.usable_samples(speech), key)
+        scores = self._score(speech.samples, key)
         best = int(scores.argmax())
-        name = self._names[best] if scores[best] >= self.threshold else None
+        name = self._names[best] if accepts(scores, self.threshold)[best] else None
         return Decision(name, float(scores[best]), self.threshold, speech.seconds)
 
-    def __call__(self, recording: Recording, audio_input: RecordingInput | None = None) -> Decision:
+    def __call__(self, recording: AnyRecording, audio_input: RecordingInput | None = None) -> Decision:
         """Judge a path or an Audio."""
         [entry] = (audio_input or RecordingInput()).convert([as_entry(recording)], self.system.rate)
         return self.decide(entry.key, entry.load())
@@ -87,7 +96,7 @@ class Gallery:
 def identify(
     system: System,
     speakers: Mapping[str, Speaker],
-    recording: Recording,
+    recording: AnyRecording,
     *,
     false_accept: float | None = None,
     threshold: float | None = None,
@@ -100,7 +109,7 @@ def identify(
 def verify(
     system: System,
     speaker: Speaker,
-    recording: Recording,
+    recording: AnyRecording,
     *,
     false_accept: float | None = None,
     threshold: float | None = None,

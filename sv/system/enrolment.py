@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 
 from sv.errors import SvError, blame
-from sv.io.audio import Audio
-from sv.io.objects import Value, expect
-from sv.io.recordings import Recording, RecordingInput, as_entry
+from sv.io.objects import Value
+from sv.io.recordings import AnyRecording, RecordingInput, as_entry
 from sv.io.tables import Entry
 from sv.jobs.batch import Batch
 from sv.system.base import Speaker, System
-from sv.system.speech import ENROLMENT_SECONDS, RECORDING_SECONDS, Speech
+from sv.system.speech import ENROLMENT_SECONDS, RECORDING_SECONDS, listen
 
-_JUDGED_SECONDS = 1.0  # with less speech, a recording of the right person often looks like a stranger's
+_TRUSTED_SECONDS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +38,8 @@ class Evidence:
 
 def gather_evidence(system: System, key: str, value: Value) -> Evidence:
     """Take one mono recording at the system's rate."""
-    speech = Speech.find(expect(value, Audio).samples, system.rate)
-    return Evidence(None if speech.shortage else system.statistics(system.usable_samples(speech), key), speech.seconds)
+    speech = listen(system, value)
+    return Evidence(None if speech.shortage else system.statistics(speech.samples, key), speech.seconds)
 
 
 def make_speaker(system: System, evidence: Evidence) -> Speaker:
@@ -67,13 +66,14 @@ def widest_split(likeness: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def _check_one_voice(system: System, names: list[str], parts: list[Evidence]) -> None:
-    judged = [number for number, part in enumerate(parts) if part.speech_seconds >= _JUDGED_SECONDS]
-    if len(judged) < 2:
+    if len(parts) < 2:
         return
-    odd, likeness = widest_split(system.likeness([parts[number].statistics for number in judged]))
+    # A short recording's vector is noisy, which lowers its likeness to every other.
+    trust = np.sqrt(np.minimum([part.speech_seconds / _TRUSTED_SECONDS for part in parts], 1))
+    odd, likeness = widest_split(system.likeness([part.statistics for part in parts]) / np.outer(trust, trust))
     if likeness < system.lowest_likeness:
-        odd_names = [names[judged[number]] for number in odd]
-        others = [names[number] for place, number in enumerate(judged) if place not in odd]
+        odd_names = [names[number] for number in odd]
+        others = [name for number, name in enumerate(names) if number not in odd]
         rest = others[0] if len(others) == 1 else f"the other {len(others)} recordings"
         raise SvError(
             f"{', '.join(odd_names)}: sounds like a different person from {rest}; "
@@ -83,7 +83,7 @@ def _check_one_voice(system: System, names: list[str], parts: list[Evidence]) ->
 
 def enrol(
     system: System,
-    recordings: Iterable[Recording],
+    recordings: Iterable[AnyRecording],
     *,
     check_voices: bool = True,
     audio_input: RecordingInput | None = None,
@@ -93,11 +93,13 @@ def enrol(
 
     A recording without speech is refused, and so are recordings that are clearly of different people.
     """
+    if isinstance(recordings, str):
+        raise SvError("give a list of recordings, even if there is only one")
     batch = batch or Batch()
     batch.may_fork = system.may_fork
     names: list[str] = []
 
-    def named(recording: Recording) -> Entry:
+    def named(recording: AnyRecording) -> Entry:
         entry = as_entry(recording, f"recording{len(names) + 1}")
         names.append(entry.stored if isinstance(entry.stored, str) else entry.key)
         return entry

@@ -9,7 +9,9 @@ from sv.embedding.catalogue import NETWORKS, is_network_name
 from sv.embedding.frames import FrameExtractor
 from sv.embedding.network import NetworkExtractor, load_network
 from sv.errors import SvError, blame
+from sv.frontend.config import FrontendConfig
 from sv.gmm.model import DiagGmm
+from sv.io.audio_input import AudioInput
 from sv.io.inputs import is_pipe, read_bytes
 from sv.io.objects import is_object
 from sv.system import files, speaker_files
@@ -54,8 +56,8 @@ def load_system(name: str | os.PathLike[str], *, front_end: str | None = None) -
         return files.decode_system(data)
 
 
-def load_ubm_system(path: str | os.PathLike[str], front_end: FrameExtractor) -> UbmSystem:
-    """Open a UBM as a system, with the front end that it was trained on."""
+def load_ubm_system(path: str | os.PathLike[str], config: FrontendConfig, *, vad: str, seed: int = 0) -> UbmSystem:
+    """Open a UBM as a system, with the front end that it was trained on. `vad` is none, energy or snr."""
     name = os.fspath(path)
     with blame(name):
         data = b"" if is_network_name(name) else read_bytes(name)
@@ -65,4 +67,4 @@ def load_ubm_system(path: str | os.PathLike[str], front_end: FrameExtractor) -> 
         if stored.speech_seconds is not None:
             raise SvError(_IS_A_SPEAKER)
         assert isinstance(stored.model, DiagGmm)
-        return UbmSystem(stored.model, front_end)
+        return UbmSystem(stored.model, FrameExtractor(config, AudioInput(), vad, seed))

@@ -9,6 +9,7 @@ from pathlib import PurePath
 
 from sv.errors import SvError, blame
 from sv.gmm.model import DiagGmm
+from sv.io.audio_files import is_audio
 from sv.io.bundles import Bundle, decode_bundle, encode_bundle
 from sv.io.folders import as_key
 from sv.io.inputs import read_bytes
@@ -52,6 +53,10 @@ def save_speaker(path: str | os.PathLike[str], speaker: Speaker, outputs: Output
         with Outputs() as own:
             return save_speaker(path, speaker, own)
     name = os.fspath(path)
+    if os.path.isfile(name):
+        with open(name, "rb") as file:
+            if is_audio(file.read(12)):
+                raise SvError(f"{name}: is a recording, and a speaker's file would replace it")
     if not name.startswith("|"):
         outputs.folder(os.path.dirname(name))
     outputs.write(name, encode_speaker(speaker))

@@ -18,7 +18,7 @@ from sv.io.trials import Trials
 from sv.jobs.batch import Batch
 from sv.jobs.speakers import each_model, score_trials, sum_by_speaker
 from sv.system.enrolment import Evidence, gather_evidence, make_speaker
-from sv.system.speech import Speech
+from sv.system.speech import listen
 from sv.system.vectors import VectorSystem
 
 _NAMED_KEYS = 5  # in a note
@@ -78,10 +78,10 @@ def score_table(
         models[number] = system.check_model(value)
 
     def score(numbers: np.ndarray, value: Value) -> np.ndarray:
-        speech = Speech.find(expect(value, Audio).samples, system.rate)
+        speech = listen(system, value)
         if speech.shortage:
             return np.full(len(numbers), NO_SPEECH_SCORE)
-        return system.score(system.usable_samples(speech), (models[number] for number in numbers.tolist()))
+        return system.score(speech.samples, (models[number] for number in numbers.tolist()))
 
     each_model(batch, model_table, trials, listing, keep)
     scores = score_trials(batch, source, _entries(batch, system, source, audio_input), trials, listing, score)

@@ -12,9 +12,10 @@ from sv.embedding.supervector import Background, SupervectorExtractor, fit_white
 from sv.errors import SvError, blame
 from sv.gmm.model import DiagGmm
 from sv.gmm.train import train_ubm
+from sv.io.audio import Audio
 from sv.parallel import ordered_map
 from sv.system.pieces import Recording
-from sv.system.speech import Speech
+from sv.system.speech import listen
 from sv.system.strangers import calibrate
 from sv.system.vectors import VectorSystem, sign
 
@@ -92,9 +93,9 @@ def train_on_network(pieces: list[Recording], network: NetworkExtractor, *, thre
     """Make a system of a network and the cosine, with thresholds fitted to the speakers of `pieces`."""
 
     def embed(piece: Recording) -> np.ndarray | None:
-        speech = Speech.find(piece.samples, network.rate)
+        speech = listen(network, Audio(piece.samples, network.rate))
         with blame(f"key {piece.key}"):
-            return None if speech.shortage else network(speech.without_long_pauses())
+            return None if speech.shortage else network(speech.samples)
 
     labelled = [piece for piece in pieces if piece.speaker]
     embedded = list(ordered_map(embed, labelled, threads))

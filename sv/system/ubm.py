@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from sv.gmm.score import Scorer
 from sv.gmm.stats import Stats, accumulate
 from sv.io.audio import Audio
 from sv.system.base import Speaker
-from sv.system.speech import Speech
 
 _FREE_SETTINGS = ("dither", "vtln_warp")  # these may differ between enrolment and test
 _MEAN_TOLERANCE = 1e-3  # standard deviations; allows for Kaldi's text form
@@ -30,6 +30,7 @@ class UbmSystem:
 
     may_fork = True
     calibration = None
+    long_pause_seconds = 3.0  # its front end picks its own frames
     lowest_likeness = 0.03  # one person on different days falls below it in about two enrolments of a hundred
 
     def __post_init__(self) -> None:
@@ -41,9 +42,6 @@ class UbmSystem:
     @property
     def rate(self) -> int:
         return round(self.front_end.config.sample_frequency)
-
-    def usable_samples(self, speech: Speech) -> np.ndarray:
-        return speech.samples  # the front end picks its own frames
 
     def statistics(self, samples: np.ndarray, key: str) -> Stats:
         return accumulate(self.ubm, self.front_end(key, Audio(samples, self.rate)), squares=False)
@@ -57,7 +55,10 @@ class UbmSystem:
 
     def speaker(self, statistics: Stats, speech_seconds: float) -> Speaker:
         model = map_adapt(self.ubm, statistics, relevance=self.relevance)
-        return Speaker(model, speech_seconds, self.ubm.means, asdict(self.front_end.config))
+        return Speaker(model, speech_seconds, self.ubm.means, self._settings())
+
+    def _settings(self) -> dict[str, Any]:
+        return asdict(self.front_end.config) | {"vad": self.front_end.vad}
 
     def _is_ubm(self, means: np.ndarray) -> bool:
         ubm = self.ubm
@@ -74,7 +75,7 @@ class UbmSystem:
             raise SvError("the model is not this UBM with adapted means: it comes from another UBM") from None
         if self._is_ubm(speaker.model.means):
             raise SvError("is the UBM itself, not a speaker")
-        settings = asdict(self.front_end.config)
+        settings = self._settings()
         for name, value in (speaker.front_end or {}).items():
             if name not in _FREE_SETTINGS and settings.get(name) != value:
                 option = "--" + name.replace("_", "-")

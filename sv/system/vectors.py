@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,14 +11,8 @@ from sv.backend.calibration import Calibration
 from sv.backend.cosine import Backend
 from sv.embedding.extractor import Extractor
 from sv.embedding.network import same_fingerprint
-from sv.embedding.supervector import SupervectorExtractor
 from sv.errors import SvError
 from sv.system.base import Speaker
-from sv.system.speech import Speech
-
-# Recordings of one person on different days fall below these in one to three enrolments of a hundred.
-_LOWEST_NETWORK_LIKENESS = 0.23
-_LOWEST_SUPERVECTOR_LIKENESS = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +39,12 @@ class VectorSystem:
         return self.extractor.may_fork
 
     @property
-    def _on_supervectors(self) -> bool:
-        return isinstance(self.extractor, SupervectorExtractor)
+    def long_pause_seconds(self) -> float:
+        return self.extractor.long_pause_seconds
 
     @property
     def lowest_likeness(self) -> float:
-        return _LOWEST_SUPERVECTOR_LIKENESS if self._on_supervectors else _LOWEST_NETWORK_LIKENESS
-
-    def usable_samples(self, speech: Speech) -> np.ndarray:
-        """Supervectors pick their own frames, and need the pauses to measure the noise."""
-        return speech.samples if self._on_supervectors else speech.without_long_pauses()
+        return self.extractor.lowest_likeness
 
     def statistics(self, samples: np.ndarray, key: str) -> np.ndarray:
         forms: Iterable[np.ndarray] = [samples]
@@ -105,11 +95,3 @@ def sign(*fitted: np.ndarray) -> np.ndarray:
     """Return a signature, three whole numbers in float32, for the system that these arrays tell from all others."""
     digest = hashlib.sha256(b"".join(array.astype("<f4").tobytes() for array in fitted)).digest()
     return np.frombuffer(digest[:6], "<u2").astype(np.float32)
-
-
-def adapt_to_room(system: VectorSystem, heard: Iterable[np.ndarray]) -> VectorSystem:
-    """Return the system for the room in which these samples, of several people, were heard. Models stay valid."""
-    extractor = system.extractor
-    if not isinstance(extractor, SupervectorExtractor):
-        raise SvError("only a system on supervectors can be adapted to a room")
-    return replace(system, room_extractor=extractor.adapted(list(map(extractor.streams, heard))))

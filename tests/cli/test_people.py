@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from sv.errors import SvError
 from sv.gmm.model import DiagGmm
 from sv.io.audio import Audio, encode_wav
 from sv.io.objects import load
@@ -70,10 +71,14 @@ def test_verify_and_identify_agree(sv, any_system):
     assert alice[0] > bob[0] and bob[1] > alice[1]
     threshold = (alice[0] + max(alice[1:])) / 2
     lines = sv("verify", f"--threshold={threshold}", "--model=people/alice.spk", *any_system, *CALLERS).splitlines()
-    assert lines == [f"{word} {score:.6f} 03" for word, score in zip(("accept", "reject", "reject"), alice)]
+    assert lines == [
+        f"{word} {score:.6f} {key}" for word, score, key in zip(("accept", "reject", "reject"), alice, CALLERS)
+    ]
     names = ("alice", "bob" if bob[1] >= threshold else "unknown", "unknown")
     lines = sv("identify", f"--threshold={threshold}", "--models=people", "--num-threads=2", *any_system, *CALLERS)
-    assert lines.splitlines() == [f"{name} {score:.6f} 03" for name, score in zip(names, np.maximum(alice, bob))]
+    assert lines.splitlines() == [
+        f"{name} {score:.6f} {key}" for name, score, key in zip(names, np.maximum(alice, bob), CALLERS)
+    ]
 
 
 def test_nothing_without_speech_is_accepted_or_enrolled(sv, refused, any_system, speech):
@@ -88,6 +93,32 @@ def test_nothing_without_speech_is_accepted_or_enrolled(sv, refused, any_system,
     assert "hum.wav: holds no speech" in refused("enrol", "--model=new/x.spk", *any_system, *ALICE, "hum.wav")
     soundfile.write("word.wav", speech[:14000], 16000)
     assert "needs at least 1 s" in refused("enrol", "--model=x.spk", *any_system, "word.wav")
+
+
+def test_a_shared_hum_around_the_speech_does_not_pass_for_the_voice(sv, any_system):
+    hum = sounds.make(sounds.hum, 2, seconds=20).astype(float)
+    for name, paths in (("alice", ALICE), ("bob", CALLERS[1:2])):
+        parts = [load(path, Audio).samples for path in paths] + [hum * 1500 / hum.std()]
+        soundfile.write(f"{name}.wav", np.concatenate(parts).astype("i2"), 16000)
+    sv("enrol", "--model=hummed.spk", *any_system, "alice.wav")
+    lines = sv("verify", "--threshold=0", "--model=hummed.spk", *any_system, "bob.wav", CALLERS[0]).splitlines()
+    assert float(lines[0].split()[1]) < float(lines[1].split()[1])
+
+
+def test_slips_that_would_spoil_a_file_or_a_system(refused, speech):
+    soundfile.write("first.wav", speech, 16000)
+    assert "first.wav: is a recording" in refused("enrol", "--model", "first.wav", "system", *ALICE)
+    soundfile.write("hum.wav", sounds.make(sounds.hum, 2), 16000)
+    assert "holds speech" in refused("adapt-room", "system", "hum.wav", "adapted")
+
+
+def test_a_programs_own_samples_are_checked(speech):
+    system = load_system("system")
+    speaker = enrol(system, [Audio(speech, 16000)])
+    assert verify(system, speaker, Audio(Audio(speech, 16000).resampled(48000).samples[:, None] / 32768.0, 48000))
+    for samples, message in ((speech[None], "shape"), (np.append(speech, np.nan), "NaN")):
+        with pytest.raises(SvError, match=message):
+            verify(system, speaker, Audio(samples, 16000))
 
 
 def test_recordings_as_people_have_them(sv, refused, any_system):
@@ -144,7 +175,7 @@ def test_different_people_are_refused(sv, refused, system):
 
 def test_a_gmms_file_knows_its_front_end_and_is_still_a_diag_gmm(sv, refused, kaldi):
     sv("enrol", "--model=alice.gmm", *SYSTEMS["ubm"], *ALICE)
-    Path("other.conf").write_text("--use-energy=false\n--num-mel-bins=30\n")
+    Path("other.conf").write_text("--use-energy=false\n--num-mel-bins=30\n--vad=energy\n")
     command = ["verify", "--threshold=0", "--model=alice.gmm", "--feat-config=other.conf", "ubm", CALLERS[0]]
     assert "enrolled with --num-mel-bins=23" in refused(*command)
     assert "DiagGmm, 16 Gaussians" in sv("describe", "alice.gmm")

@@ -38,7 +38,7 @@ def makers_features(samples, kind):
 
 
 @pytest.mark.parametrize("kind", METADATA)
-@pytest.mark.parametrize("gain", [1, 0.05])  # faint speech meets the log's floor, which the scale moves
+@pytest.mark.parametrize("gain", [1, 0.15])  # faint speech meets the log's floor, which the scale moves
 def test_the_front_end_comes_from_metadata_or_the_option(sv, speech, kind, gain):
     samples = np.rint(speech * gain).astype("i2")
     write("ark:audio", {"a": Audio(samples, 16000)})
@@ -46,6 +46,12 @@ def test_the_front_end_comes_from_metadata_or_the_option(sv, speech, kind, gain)
     sv("extract-embeddings", f"--front-end={kind}", write_toy("bare.onnx", {}, name="feats"), "ark:audio", "ark:bare")
     np.testing.assert_allclose(read("ark:told")["a"], toy_answer(makers_features(samples, kind)), atol=2e-3)
     assert Path("told").read_bytes() == Path("bare").read_bytes()
+
+
+def test_very_faint_speech_keeps_its_vector(speech):
+    network = load_network(write_toy("n.onnx"))
+    expected = toy_answer(makers_features(speech * (100 / speech.std()), "3d-speaker"))
+    np.testing.assert_allclose(network(speech / np.float32(32768)), expected, atol=2e-3)
 
 
 def test_a_name_tells_the_front_end(sv, speech, monkeypatch):
@@ -119,7 +125,7 @@ def test_a_forked_program_opens_its_own_session(speech):
 
 
 def test_a_long_recording_is_the_mean_of_its_minutes(speech, rng):
-    minutes = [np.resize(speech, 960_000), np.zeros(960_000, "i2"), rng.integers(-99, 99, 960_000, "i2")]
+    minutes = [np.resize(speech, 960_000), np.zeros(960_000, "i2"), rng.integers(-999, 999, 960_000, "i2")]
     expected = np.mean([toy_answer(makers_features(minute, "3d-speaker")) for minute in minutes[::2]], axis=0)
     np.testing.assert_allclose(load_network(write_toy("n.onnx"))(np.concatenate(minutes)), expected, atol=2e-3)
 

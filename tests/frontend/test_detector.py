@@ -9,7 +9,7 @@ from sv.frontend.detector import FRAME_SECONDS, speech_frames
 from sv.io.audio import Audio
 from sv.noise import sources
 from sv.noise.mix import add_noise
-from sv.system.speech import Speech
+from sv.system.speech import cut_pauses, find_speech
 from tests import sounds
 
 NOISES = ("restaurant", "dishes", "city", "exercise_bike")
@@ -18,14 +18,14 @@ NOISES = ("restaurant", "dishes", "city", "exercise_bike")
 @pytest.mark.parametrize("kind", sounds.KINDS)
 def test_sounds_hold_no_speech(kind):
     for seed in range(30):
-        assert Speech.find(sounds.make(kind, seed, seconds=(1, 3, 12)[seed // 10]), 16000).shortage, seed
+        assert find_speech(Audio(sounds.make(kind, seed, seconds=(1, 3, 12)[seed // 10]), 16000)).shortage, seed
 
 
 @pytest.mark.parametrize("rate", [8000, 11025, 16000, 48000])
 def test_synthetic_voices_are_speech_at_any_rate_and_gain(rate):
     for number in range(8):
         voice = Audio(synthesize(f"s{number}", "fm"[number % 2], 0), 16000)
-        seconds = Speech.find(voice.resampled(rate).samples * np.float32(10.0 ** (3 - number)), rate).seconds
+        seconds = find_speech(Audio(voice.resampled(rate).samples * np.float32(10.0 ** (3 - number)), rate)).seconds
         assert seconds == pytest.approx(voice.seconds - 0.5, abs=0.25)  # a quarter second of silence at each end
 
 
@@ -39,14 +39,14 @@ def test_speech_is_found_where_it_is(speech):
 
 @pytest.mark.parametrize("count", [1, 511, 512, 960, 3000])
 def test_a_scrap_is_too_little(speech, count):
-    assert Speech.find(speech[8000:][:count], 16000).shortage
+    assert find_speech(Audio(speech[8000:][:count], 16000)).shortage
 
 
 @pytest.mark.parametrize("name", NOISES)
 def test_recorded_noise_holds_no_speech(real_data, name):
     noise = soundfile.read(real_data / f"noise/{name}.flac", dtype="int16")[0]
     for cut in (noise, *np.array_split(noise, len(noise) // 48000)):
-        assert Speech.find(cut, 16000).shortage
+        assert find_speech(Audio(cut, 16000)).shortage
 
 
 def test_real_speech_at_0_db_is_seldom_turned_away(real_data):
@@ -56,7 +56,9 @@ def test_real_speech_at_0_db_is_seldom_turned_away(real_data):
     ]
     cuts = [cut[(len(cut) - 48000) // 2 :][:48000] * 32768 for cut in cuts if len(cut) >= 48000]
     turned_away = [
-        bool(Speech.find(add_noise(cut, noise, active_power(cut, FrontendConfig()), seed=997 * n), 16000).shortage)
+        bool(
+            find_speech(Audio(add_noise(cut, noise, active_power(cut, FrontendConfig()), seed=997 * n), 16000)).shortage
+        )
         for n, cut in enumerate(cuts)
         for noise in (sources.white, *noises)
     ]
@@ -70,5 +72,5 @@ def test_real_speech_at_0_db_is_seldom_turned_away(real_data):
 def test_only_long_pauses_are_cut(pattern, kept):
     """A letter is a second of speech, and a dot one without, at 100 Hz."""
     frames = np.repeat([letter == "x" for letter in pattern], 50)
-    left = Speech(np.arange(100 * len(pattern)), 100, frames).without_long_pauses()
+    left = cut_pauses(Audio(np.arange(100 * len(pattern)), 100), frames, 1.5)
     assert left.tolist() == [sample for start, end in kept for sample in range(start, end)]

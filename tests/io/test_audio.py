@@ -1,7 +1,6 @@
-import io
+import re
 import struct
 from pathlib import Path
-from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -16,7 +15,7 @@ from sv.io.audio import Audio, to_pcm16
 from sv.io.objects import load
 from sv.io.recordings import RecordingInput
 from sv.io.sources import read_source
-from tests.support import bash
+from tests.support import bash, compress
 
 LOSSLESS = [("WAV", f) for f in ("PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE")] + [
     (container, "PCM_16") for container in ("WAVEX", "RF64", "FLAC", "NIST", "AIFF", "AU")
@@ -86,21 +85,6 @@ def test_real_samples(real_data):
         load(str(folder / "sphere/123_1pcle_shn.sph"), Audio)
 
 
-def compress(samples, name, codec, *, rate=16000, piped=False, title="", **options):
-    """Encode with FFmpeg. To a pipe, it cannot go back to write the length."""
-    buffer = io.BytesIO()
-    target = SimpleNamespace(write=buffer.write, name=name) if piped else name
-    with av.open(target, "w", options=options) as container:
-        container.metadata["title"] = title
-        track = container.add_stream(codec, rate, layout="mono")
-        frame = av.AudioFrame.from_ndarray(samples[None], layout="mono")
-        frame.sample_rate = 16000
-        container.mux([*track.encode(frame), *track.encode(None)])
-    if piped:
-        Path(name).write_bytes(buffer.getvalue())
-    return Path(name).read_bytes()
-
-
 def holds(audio, speech):
     """The whole speech is there, after at most a coder's delay and before at most its padding."""
     samples = audio.mono(0).resampled(16000).samples
@@ -140,7 +124,9 @@ def test_a_variable_rate_mp3_with_no_length_is_read_whole(speech):
     assert soundfile.info("bare.mp3").frames < len(samples) and holds(load("bare.mp3", Audio), samples)
 
 
-@pytest.mark.parametrize("container, subtype", [*LOSSLESS, *LOSSY, ("W64", "PCM_16"), ("OGG", "OPUS")])
+@pytest.mark.parametrize(
+    "container, subtype", [*LOSSLESS, *LOSSY, ("W64", "PCM_16"), ("CAF", "PCM_16"), ("OGG", "OPUS")]
+)
 def test_joined_files_are_read_whole_or_refused(speech, container, subtype):
     Path("joined").write_bytes(save(speech, container, subtype) + save(speech[::-1], container, subtype))
     for name in ("joined", "cat joined |"):
@@ -158,11 +144,12 @@ def test_joined_files_are_read_whole_or_refused(speech, container, subtype):
         ("index-first.m4a", "aac", {"movflags": "faststart"}),
         ("a.webm", "libopus", {}),
         ("a.w64", "pcm_s16le", {}),
+        ("a.caf", "pcm_s16le", {}),
     ],
 )
 def test_a_cut_file_is_refused(speech, name, codec, options):
     Path(name).write_bytes(compress(speech, name, codec, **options)[:-2500])
-    with pytest.raises(SvError, match="truncated"):
+    with pytest.raises(SvError, match=r"truncated|malformed"):
         load(name, Audio)
 
 
@@ -175,7 +162,11 @@ def test_a_hole_in_an_ogg_file_is_refused(speech):
 
 
 @pytest.mark.parametrize("container, subtype", [("FLAC", "PCM_16"), ("WAV", "PCM_16"), ("MP3", "MPEG_LAYER_III")])
-@pytest.mark.parametrize("tag", [b"TAG" + b"title".ljust(125), b"APETAGEX" + bytes(range(200))], ids=["ID3v1", "APE"])
+@pytest.mark.parametrize(
+    "tag",
+    [b"TAG" + b"title".ljust(125), b"APETAGEX" + bytes(range(200)) + b"APETAGEX" + bytes(24)],
+    ids=["ID3v1", "APE"],
+)
 def test_a_tag_at_the_end_changes_nothing(speech, container, subtype, tag):
     Path("tagged").write_bytes(save(speech, container, subtype) + tag)
     np.testing.assert_array_equal(load("tagged", Audio).samples, load("sound", Audio).samples)
@@ -263,3 +254,24 @@ def test_real_faults(real_data):
 def test_a_title_that_is_not_utf8(speech):
     Path("a.m4a").write_bytes(compress(speech, "a.m4a", "aac", title="Andre").replace(b"Andre", b"Andr\xe9"))
     assert holds(load("a.m4a", Audio), speech)
+
+
+@pytest.mark.parametrize("first, second", [("flac", "wav"), ("wav", "mp3"), ("m4a", "m4a"), ("webm", "webm")])
+def test_other_joined_files_are_never_read_short(speech, first, second):
+    codecs = {"flac": "flac", "wav": "pcm_s16le", "mp3": "libmp3lame", "m4a": "aac", "webm": "libopus"}
+    Path("joined").write_bytes(b"".join(compress(speech, f"a.{kind}", codecs[kind]) for kind in (first, second)))
+    try:
+        assert len(load("joined", Audio).samples) >= 2 * len(speech)
+    except SvError as error:
+        assert re.search("join|damaged", str(error))
+
+
+@pytest.mark.parametrize(
+    "name, codec, options", [("a.webm", "libopus", {}), ("a.m4a", "aac", {"movflags": "faststart"})]
+)
+def test_a_zeroed_stretch_is_refused(speech, name, codec, options):
+    data = compress(np.tile(speech, 8), name, codec, **options)
+    start = len(data) // 3 if codec == "libopus" else len(data) - 4096
+    Path(name).write_bytes(data[:start] + bytes(4096) + data[start + 4096 :])
+    with pytest.raises(SvError, match="damaged"):
+        load(name, Audio)

@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
 
 from sv.cli.parsing import switch
 from sv.cli.stage import Run
 from sv.io.recordings import RecordingInput
-from sv.io.sources import is_stream, read_source
+from sv.io.sources import is_stream, read_sources
 from sv.system.decisions import Decision, Gallery
 
 json_option = switch(
@@ -42,7 +41,7 @@ def print_answers(
         run.threads = 1  # workers read ahead, and so would wait for recordings that are yet to come
 
     def lines() -> Iterator[str]:
-        entries = audio_input.convert(chain.from_iterable(map(read_source, sources)), gallery.system.rate)
+        entries = audio_input.convert(read_sources(sources), gallery.system.rate)
         for key, decision in run.map(gallery.decide, entries, noun="recordings"):
             run.counts["with too little speech"] += bool(decision.cause)
             yield _line(key, word(decision), decision, as_json)

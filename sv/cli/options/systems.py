@@ -9,7 +9,6 @@ import click
 from sv.cli.options.front_end import read_feat_config
 from sv.cli.parsing import Range, refuse_options
 from sv.embedding.network import FRONT_ENDS
-from sv.io.audio_input import AudioInput
 from sv.io.recordings import RecordingInput
 from sv.system.base import System
 from sv.system.decisions import FALSE_ACCEPT_PERCENT
@@ -48,5 +47,5 @@ def open_system(
     frames = read_feat_config(feat_config)
     if audio_input.channel < 0:
         audio_input = replace(audio_input, channel=frames.audio_input.channel)
-    frames.audio_input = AudioInput()  # it is handed one channel, at its own rate
-    return replace(load_ubm_system(name, frames), **ubm_options), audio_input
+    system = load_ubm_system(name, frames.config, vad=frames.vad, seed=frames.seed)
+    return replace(system, **ubm_options), audio_input

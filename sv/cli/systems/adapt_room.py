@@ -7,7 +7,7 @@ from sv.io.recordings import RecordingInput
 from sv.system.files import encode_system
 from sv.system.loading import load_system
 from sv.system.pieces import read_recordings
-from sv.system.vectors import adapt_to_room
+from sv.system.rooms import adapt_to_room
 
 
 @stage("adapt-room room.system heard/ kitchen.system")
@@ -22,4 +22,4 @@ def command(run: Run, system_name: str, source: str, target: str, audio_input: R
     """
     system = load_system(system_name)
     heard = (recording.samples for recording in read_recordings(run, source, system.rate, audio_input))
-    run.outputs.write(target, encode_system(adapt_to_room(system, heard)))
+    run.outputs.write(target, encode_system(adapt_to_room(system, heard, run)))

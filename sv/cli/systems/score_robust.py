@@ -4,11 +4,10 @@ from sv.cli.options.audio import recording_options
 from sv.cli.options.systems import front_end_option, system_argument, threshold_options
 from sv.cli.parsing import refuse_options, switch
 from sv.cli.stage import Run, stage
-from sv.evaluation.floor import NO_SPEECH_SCORE
 from sv.io.recordings import RecordingInput
 from sv.io.trial_lists import read_trials
 from sv.io.trials import write_scores
-from sv.system.decisions import choose_threshold
+from sv.system.decisions import accepts, choose_threshold
 from sv.system.loading import load_system
 from sv.system.tables import score_table
 
@@ -38,4 +37,4 @@ def command(
     lowest = choose_threshold(system, false_accept, threshold) if decisions else None
     trials, stream = read_trials(trial_file), run.outputs.open(target)
     scores = score_table(run, system, model_table, source, trials, audio_input, listing=trial_file)
-    write_scores(stream, trials, scores, None if lowest is None else (scores >= lowest) & (scores != NO_SPEECH_SCORE))
+    write_scores(stream, trials, scores, None if lowest is None else accepts(scores, lowest))
