@@ -42,6 +42,7 @@ docs: $(VENV)/.installed
 
 # These two refit the numbers that ship in the package. SPEECH is clean speech of people who are in no trial.
 SPEECH ?= $(SV_TEST_DATA)/speech/librispeech-background
+CROWD ?= $(SV_TEST_DATA)/noise/restaurant.flac
 SOUND_FONT ?= /usr/share/sounds/sf2/FluidR3_GM.sf2
 
 calibration: $(VENV)/.installed
@@ -49,4 +50,4 @@ calibration: $(VENV)/.installed
 
 detector: $(VENV)/.installed
 	"$(BIN)/pip" install --quiet --editable ".[fit]"
-	"$(BIN)/python" -m fitting.detector "$(SPEECH)" "$(SOUND_FONT)"
+	"$(BIN)/python" -m fitting.detector "$(SPEECH)" "$(CROWD)" "$(SOUND_FONT)"

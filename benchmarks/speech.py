@@ -1,6 +1,6 @@
 """python -m benchmarks.speech: how often sounds pass for speech, and how often speech is turned away.
 
-The detector was trained on none of these recordings. Every system makes this same check before it scores or enrols.
+Of these recordings, the detector was trained on restaurant alone. Every system makes this same check first.
 """
 
 import numpy as np

@@ -56,10 +56,11 @@ def _random_channel(rng):
 
 
 class ClipMaker:
-    """`speech` is a list of clean recordings at 16 kHz, and `music` one long recording."""
+    """`speech` is a list of clean recordings at 16 kHz. `music` and `crowd` are one recording each."""
 
-    def __init__(self, rng, speech, music):
+    def __init__(self, rng, speech, music, crowd):
         self._music = music
+        self._crowds = [soxr.resample(np.float32(crowd), RATE * speed, RATE) for speed in np.linspace(0.8, 1.2, 41)]
         # Other speeds stand in for higher and lower voices.
         self._speech = [
             _at_unit_power(soxr.resample(samples.astype(np.float32), RATE * speed, RATE))
@@ -96,6 +97,8 @@ class ClipMaker:
 
     def _steady(self, rng, count):
         draw = rng.random()
+        if draw < 0.09:  # people in a real crowd raise their voices, which readers of books do not
+            return _cut(rng, self._crowds[rng.integers(len(self._crowds))], count)
         if draw < 0.3:
             return self._babble(rng, count)
         if draw < 0.5:

@@ -1,10 +1,14 @@
-"""python -m fitting.detector SPEECH SOUND_FONT: train the speech detector, and write sv/frontend/detector.npz.
+"""python -m fitting.detector SPEECH CROWD SOUND_FONT: train the speech detector, sv/frontend/detector.npz.
 
-SPEECH is a folder of clean speech. No recorded noise or room is used, so all of those remain for testing.
+SPEECH is a folder of clean speech, and CROWD a recording of babble. Every other noise and room is synthetic, so that
+the recorded ones remain for testing.
 """
 
 import multiprocessing
 import os
+
+from sv.io.audio import Audio
+from sv.io.objects import load
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -59,10 +63,11 @@ class Detector(nn.Module):
         return {name: tensor.detach().contiguous().half().numpy() for name, tensor in tensors.items()}
 
 
-def make_batches(speech_folder, sound_font, count):
+def make_batches(speech_folder, crowd_file, sound_font, count):
     rng = np.random.default_rng(0)
     speech = [entry.load().resampled(RATE).samples for entry in read_source(speech_folder)]
-    maker = ClipMaker(rng, speech, render_music(rng, sound_font, pieces=1500))
+    crowd = load(crowd_file, Audio).resampled(RATE).samples
+    maker = ClipMaker(rng, speech, render_music(rng, sound_font, pieces=1500), crowd)
 
     def batch(number):
         rng = np.random.default_rng([1, number])
@@ -95,11 +100,12 @@ def train(batches, epochs):
 
 @click.command()
 @click.argument("speech_folder")
+@click.argument("crowd_file")
 @click.argument("sound_font")
 @click.option("--batches", default=4000)
 @click.option("--epochs", default=6)
-def main(speech_folder, sound_font, batches, epochs):
-    model = train(make_batches(speech_folder, sound_font, batches), epochs)
+def main(speech_folder, crowd_file, sound_font, batches, epochs):
+    model = train(make_batches(speech_folder, crowd_file, sound_font, batches), epochs)
     np.savez(detector.WEIGHTS_FILE, **model.export())
 
 

@@ -62,8 +62,10 @@ def locate(name: str) -> str:
         return hf_hub_download(published.repository, published.file, revision=published.revision)
     except Exception as error:  # the classes are those of whichever HTTP library this version uses
         cause = error.strerror if isinstance(error, OSError) and error.errno else "it is offline, or refuses"
+        folder = os.environ.get("SV_MODEL_DIR")
+        absent = f"is not in $SV_MODEL_DIR ({folder}), and " if folder else ""
         raise SvError(
-            f"cannot be downloaded from the hub ({cause}); on a machine that is online, fetch "
+            f"{absent}cannot be downloaded from the hub ({cause}); on a machine that is online, fetch "
             f"https://huggingface.co/{published.repository}/resolve/{published.revision}/{published.file} "
-            f"and save it as $SV_MODEL_DIR/{name}.onnx"
+            f"as {name}.onnx, and set SV_MODEL_DIR to its folder"
         ) from None

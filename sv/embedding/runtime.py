@@ -58,6 +58,10 @@ class Graph:
             raise SvError(f"is not an ONNX network that can be run ({_cause(error)})") from None
         self._process = os.getpid()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the session out of a pickle, so that the process which receives it opens its own."""
+        return vars(self) | {"_session": None, "_process": None}
+
     def __call__(self, values: np.ndarray) -> np.ndarray:
         if self._process != os.getpid():  # a session does not survive a fork
             self._open()

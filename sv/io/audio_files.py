@@ -30,6 +30,10 @@ _TAIL_BYTES = 256
 _WHOLE_BYTES = 1 << 26  # a larger WAV is read in parts
 
 
+class NoSamples(SvError):
+    """The file is sound, but empty, as after a call that ended at once."""
+
+
 def is_audio(head: bytes) -> bool:
     """Tell from its first 12 bytes whether a file is a recording."""
     return bool(_SIGNATURE.match(head))
@@ -63,7 +67,7 @@ def _checked(blocks: Iterator[Block]) -> Iterator[Audio]:
             samples *= np.float32(FULL_SCALE)
         yield Audio(samples if samples.shape[1] > 1 else samples.ravel(), rate)
     if not size:
-        raise SvError("the audio holds no samples")
+        raise NoSamples("the audio holds no samples")
 
 
 def _wav_in_memory(data: np.ndarray, *, piped: bool = False) -> Iterator[Block]:

@@ -11,7 +11,7 @@ import numpy as np
 from sv import limits
 from sv.errors import SvError, require_range
 from sv.io.audio import Audio
-from sv.io.audio_files import join
+from sv.io.audio_files import NoSamples, join
 from sv.io.decoders import resample_blocks
 from sv.io.sources import file_entry
 from sv.io.tables import Entry
@@ -41,6 +41,8 @@ def as_entry(recording: AnyRecording, key: str = "recording") -> Entry:
         return recording
     if isinstance(recording, Audio):
         return Entry("", key, _checked(recording))
+    if not isinstance(recording, str | os.PathLike):
+        raise SvError(f"a recording is a path or sv.io.audio.Audio(samples, rate), not {type(recording).__name__}")
     return file_entry(os.fspath(recording))
 
 
@@ -75,9 +77,14 @@ class RecordingInput:
     def __post_init__(self) -> None:
         check_options(self)
 
-    def gather(self, parts: Iterator[Audio], rate: int) -> Audio:
+    def gather(self, parts: Iterator[Audio], rate: int, allow_empty: bool = False) -> Audio:
         """Join a recording's parts as mono audio at `rate`."""
-        first = next(parts)
+        try:
+            first = next(parts)
+        except NoSamples:
+            if allow_empty:
+                return Audio(np.zeros(0, np.int16), rate)
+            raise
         if self.channel < 0 and first.channels > 1:
             mono = _first_of_alike(chain([first], parts), first.channels)
         else:
@@ -90,7 +97,7 @@ class RecordingInput:
         blocks = resample_blocks(((part.samples[:, None], part.rate) for part in mono), rate)
         return join(Audio(samples.ravel(), rate) for samples, _ in blocks)
 
-    def convert(self, entries: Iterable[Entry], rate: int) -> Iterator[Entry]:
-        """Yield entries that load as mono audio at `rate`."""
-        gather = partial(self.gather, rate=rate)
+    def convert(self, entries: Iterable[Entry], rate: int, *, allow_empty: bool = False) -> Iterator[Entry]:
+        """Yield entries that load as mono audio at `rate`. With `allow_empty`, a file with no samples is no error."""
+        gather = partial(self.gather, rate=rate, allow_empty=allow_empty)
         return (entry._replace(gather=gather) for entry in entries)

@@ -89,7 +89,7 @@ class Gallery:
 
     def __call__(self, recording: AnyRecording, audio_input: RecordingInput | None = None) -> Decision:
         """Judge a path or an Audio."""
-        [entry] = (audio_input or RecordingInput()).convert([as_entry(recording)], self.system.rate)
+        [entry] = (audio_input or RecordingInput()).convert([as_entry(recording)], self.system.rate, allow_empty=True)
         return self.decide(entry.key, entry.load())
 
 

@@ -31,4 +31,8 @@ def describe_file(name: str) -> str | None:
     if head.startswith(f"{speaker_files.MARK} ".encode()):
         return f"speaker, enrolled on {speaker_files.load_speaker(name).speech_seconds:.1f} s of speech"
     is_named = name in NETWORKS and not os.path.exists(name)
-    return _describe_system(load_system(name)) if is_named or head.startswith(files.MARK.encode()) else None
+    return (
+        _describe_system(load_system(name))
+        if is_named or name.lower().endswith(".onnx") or head.startswith(files.MARK.encode())
+        else None
+    )

@@ -11,6 +11,7 @@ from sv.embedding.network import NetworkExtractor, load_network
 from sv.errors import SvError, blame
 from sv.frontend.config import FrontendConfig
 from sv.gmm.model import DiagGmm
+from sv.io.audio_files import is_audio
 from sv.io.audio_input import AudioInput
 from sv.io.inputs import is_pipe, read_bytes
 from sv.io.objects import is_object
@@ -49,6 +50,8 @@ def load_system(name: str | os.PathLike[str], *, front_end: str | None = None) -
             raise SvError(_IS_A_SPEAKER)
         if is_object(data[:16]) and b"<DiagGMM>" in data[:32]:
             raise SvError("is a GMM, which only enrol, verify and identify take as a system, and with --feat-config")
+        if is_audio(data[:16]):
+            raise SvError("is a recording, but the SYSTEM, such as campplus, comes first")
         if not data.startswith(files.MARK.encode()):
             raise SvError("is not a system from train-robust, nor an ONNX network")
         if front_end:

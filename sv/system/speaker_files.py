@@ -53,6 +53,8 @@ def save_speaker(path: str | os.PathLike[str], speaker: Speaker, outputs: Output
         with Outputs() as own:
             return save_speaker(path, speaker, own)
     name = os.fspath(path)
+    if PurePath(name).stem == UNKNOWN:
+        raise SvError(f"{name}: the name {UNKNOWN} is taken by strangers")
     if os.path.isfile(name):
         with open(name, "rb") as file:
             if is_audio(file.read(12)):

@@ -47,6 +47,8 @@ def cut_pauses(audio: Audio, is_speech: np.ndarray, shortest_seconds: float) -> 
 
 def find_speech(audio: Audio, long_pause_seconds: float = np.inf) -> Speech:
     """Find the speech in mono audio at any rate. Long pauses go, since their sound would pass for the voice."""
+    if not len(audio.samples):
+        return Speech(audio.samples, 0.0)
     heard = audio.resampled(audio.rate if audio.rate in detector.RATES else detector.RATES[0])
     is_speech = detector.speech_frames(heard.samples, heard.rate)
     seconds = round(int(is_speech.sum()) * detector.FRAME_SECONDS, 2)

@@ -13,7 +13,6 @@ from sv.io.datadir import read_data
 from sv.io.objects import Value, expect
 from sv.io.recordings import RecordingInput
 from sv.io.sources import read_source
-from sv.io.tables import Entry
 from sv.io.trials import Trials
 from sv.jobs.batch import Batch
 from sv.jobs.speakers import each_model, score_trials, sum_by_speaker
@@ -24,16 +23,12 @@ from sv.system.vectors import VectorSystem
 _NAMED_KEYS = 5  # in a note
 
 
-def _entries(batch: Batch, system: VectorSystem, source: str, audio_input: RecordingInput) -> Iterator[Entry]:
-    batch.may_fork = system.may_fork
-    return audio_input.convert(read_source(source), system.rate)
-
-
 def embed_table(
     batch: Batch, system: VectorSystem, source: str, audio_input: RecordingInput
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Yield each utterance's key and (size,) vector, before the back end."""
-    entries = _entries(batch, system, source, audio_input)
+    batch.may_fork = system.may_fork
+    entries = audio_input.convert(read_source(source), system.rate)
     return batch.map(lambda key, value: system.embed_test(expect(value, Audio).samples), entries)
 
 
@@ -52,7 +47,8 @@ def enrol_table(
         if part.statistics is None:
             left_out.append(key)
 
-    entries = _entries(batch, system, source, audio_input)
+    batch.may_fork = system.may_fork
+    entries = audio_input.convert(read_source(source), system.rate, allow_empty=True)
     for speaker, evidence in sum_by_speaker(batch, source, entries, groups, partial(gather_evidence, system), note):
         with blame(source, speaker):
             model = make_speaker(system, evidence).model
@@ -84,6 +80,8 @@ def score_table(
         return system.score(speech.samples, (models[number] for number in numbers.tolist()))
 
     each_model(batch, model_table, trials, listing, keep)
-    scores = score_trials(batch, source, _entries(batch, system, source, audio_input), trials, listing, score)
+    batch.may_fork = system.may_fork
+    entries = audio_input.convert(read_source(source), system.rate, allow_empty=True)
+    scores = score_trials(batch, source, entries, trials, listing, score)
     batch.counts["tests with too little speech"] = len(np.unique(trials.test_index[scores == NO_SPEECH_SCORE]))
     return scores

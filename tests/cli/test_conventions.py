@@ -140,3 +140,7 @@ def test_workers_give_the_same_bytes_and_report_faults(sv, refused, voices):
     for location, message in (("gone.wav", "key z: gone.wav"), ("kill -KILL $PPID |", "worker process was killed")):
         Path("wav.scp").write_text(Path("data/wav.scp").read_text() + f"z {location}\n")
         assert message in refused("extract-feats", "--num-threads=2", "scp:wav.scp", "ark:out")
+
+
+def test_a_misspelt_stage(refused):
+    assert "did you mean enrol?" in refused("enroll", "campplus")

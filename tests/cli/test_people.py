@@ -89,6 +89,9 @@ def test_nothing_without_speech_is_accepted_or_enrolled(sv, refused, any_system,
     assert lines == ["reject" + line for line in expected] and last.startswith("accept")
     lines = sv("identify", "--threshold=-1e9", "--models=people", *any_system, "ark:tests").splitlines()
     assert lines[:-1] == ["unknown" + line for line in expected]
+    soundfile.write("empty.wav", speech[:0], 44100)
+    answer = sv("verify", "--threshold=-1e9", "--model=people/bob.spk", *any_system, "empty.wav")
+    assert answer == "reject -1000.000000 empty no-speech\n"
     soundfile.write("hum.wav", clips["hum"], 16000)
     assert "hum.wav: holds no speech" in refused("enrol", "--model=new/x.spk", *any_system, *ALICE, "hum.wav")
     soundfile.write("word.wav", speech[:14000], 16000)

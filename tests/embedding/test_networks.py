@@ -1,4 +1,5 @@
 import os
+import pickle
 import sys
 import threading
 from dataclasses import replace
@@ -122,6 +123,7 @@ def test_a_forked_program_opens_its_own_session(speech):
     inherited = network.graph._session
     [(vector, is_own)] = forked_map(lambda _: (network(speech), network.graph._session is not inherited), [0], 1)
     assert is_own and (vector == network(speech)).all()
+    assert (pickle.loads(pickle.dumps(network))(speech) == vector).all()
 
 
 def test_a_long_recording_is_the_mean_of_its_minutes(speech, rng):
@@ -193,7 +195,7 @@ def test_a_name_is_downloaded_once_at_its_revision():
     assert f"/{published.repository}/resolve/{published.revision}/{published.file}" in asked
     assert bash(script, server.server_port, "cache").returncode == 0
     offline = bash(script, server.server_port, "empty")
-    assert offline.returncode and offline.stderr.count("\n") == 1 and "$SV_MODEL_DIR/resnet34.onnx" in offline.stderr
+    assert offline.returncode and offline.stderr.count("\n") == 1 and "set SV_MODEL_DIR" in offline.stderr
 
 
 def test_the_real_hub(hub, refused, monkeypatch):

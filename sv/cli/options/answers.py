@@ -41,7 +41,7 @@ def print_answers(
         run.threads = 1  # workers read ahead, and so would wait for recordings that are yet to come
 
     def lines() -> Iterator[str]:
-        entries = audio_input.convert(read_sources(sources), gallery.system.rate)
+        entries = audio_input.convert(read_sources(sources), gallery.system.rate, allow_empty=True)
         for key, decision in run.map(gallery.decide, entries, noun="recordings"):
             run.counts["with too little speech"] += bool(decision.cause)
             yield _line(key, word(decision), decision, as_json)

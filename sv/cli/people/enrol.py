@@ -1,3 +1,4 @@
+import os
 from itertools import chain
 
 import click
@@ -38,3 +39,5 @@ def command(
     speaker = enrol(system, entries, check_voices=check_voices, audio_input=audio_input, batch=run)
     save_speaker(target, speaker, run.outputs)
     run.notes.append(f"{speaker.speech_seconds:.1f} s of speech")
+    if os.path.isfile(target):
+        run.notes.append(f"replaced {target}")
