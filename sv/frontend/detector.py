@@ -18,6 +18,7 @@ BANDS = 48
 DILATIONS = (1, 1, 2, 4, 8, 16)
 WEIGHTS_FILE = Path(__file__).with_name("detector.npz")
 _BLOCK_FRAMES = 250  # longer recordings are judged in equal parts of at most this
+_LOWEST_LOG_ODDS = -0.75  # for a talker in a block; at 0, over 1% of talkers as loud as a crowd are lost
 _FLOOR = 1e-4  # of the block's mean band energy
 
 
@@ -77,5 +78,5 @@ def speech_frames(samples: np.ndarray, rate: int) -> np.ndarray:
     blocks = -(-len(mel) // _BLOCK_FRAMES)
     for start, end in pairwise(np.linspace(0, len(mel), blocks + 1, dtype=int)):
         block, frames = log_odds(block_features(mel[start:end]))
-        speech[start:end] = (frames > 0) & (block > 0)
+        speech[start:end] = (frames > 0) & (block > _LOWEST_LOG_ODDS)
     return speech
