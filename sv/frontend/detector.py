@@ -19,6 +19,7 @@ DILATIONS = (1, 1, 2, 4, 8, 16)
 WEIGHTS_FILE = Path(__file__).with_name("detector.npz")
 _BLOCK_FRAMES = 250  # longer recordings are judged in equal parts of at most this
 _LOWEST_LOG_ODDS = -0.75  # for a talker in a block; at 0, over 1% of talkers as loud as a crowd are lost
+_HELD_LOG_ODDS = -1.5  # for a frame next to speech, so that a long vowel does not fade out
 _FLOOR = 1e-4  # of the block's mean band energy
 
 
@@ -68,6 +69,13 @@ def log_odds(features: np.ndarray) -> tuple[float, np.ndarray]:
     return float(block), hidden @ weights["frame"] + weights["frame_bias"]
 
 
+def _with_hysteresis(frames: np.ndarray) -> np.ndarray:
+    """Mark each run of frames above _HELD_LOG_ODDS in which some frame is more likely speech than not."""
+    is_held = frames > _HELD_LOG_ODDS
+    runs = np.cumsum(~is_held)
+    return is_held & (np.bincount(runs, frames > 0)[runs] > 0)
+
+
 def speech_frames(samples: np.ndarray, rate: int) -> np.ndarray:
     """Mark the speech in mono samples at one of RATES: one boolean for every FRAME_SECONDS."""
     config = framing(rate)
@@ -78,5 +86,5 @@ def speech_frames(samples: np.ndarray, rate: int) -> np.ndarray:
     blocks = -(-len(mel) // _BLOCK_FRAMES)
     for start, end in pairwise(np.linspace(0, len(mel), blocks + 1, dtype=int)):
         block, frames = log_odds(block_features(mel[start:end]))
-        speech[start:end] = (frames > 0) & (block > _LOWEST_LOG_ODDS)
+        speech[start:end] = _with_hysteresis(frames) & (block > _LOWEST_LOG_ODDS)
     return speech
