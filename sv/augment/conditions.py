@@ -7,10 +7,11 @@ import numpy as np
 
 from sv import limits
 from sv.compensation.levels import active_power
-from sv.errors import SvError, require_range
+from sv.errors import SvError, blame, require_range
 from sv.frontend.config import FrontendConfig
 from sv.native.random import derive_seed
 from sv.noise.mix import add_noise, noise_power
+from sv.noise.rounding import LEAST_COLOURED_POWER
 from sv.noise.synthetic import random_noise
 from sv.room.decay import predict_t60
 from sv.room.geometry import Point, Scene, check_size
@@ -65,14 +66,21 @@ class Conditions:
                 pool.append(Reverberator(response, scene.direct_delay(self.rate)))
         return pool
 
-    def copy(self, samples: np.ndarray, key: str, number: int) -> np.ndarray:
-        """One copy, which depends only on the seed, the key and the copy's number."""
+    def copy(self, samples: np.ndarray, key: str, number: int, *, rounded: bool = False) -> np.ndarray:
+        """Return one copy, which depends only on the seed, the key and the copy's number.
+
+        `rounded` says that it will be stored in 16 bits. Its SNR is then no higher than those can hold.
+        """
         seed = derive_seed(self.seed, "augment", key, number)
         generator = np.random.default_rng(seed)
         if self._pool:
             samples = self._pool[generator.integers(_POOL)](samples)
-        power = noise_power(active_power(samples, self._framing), generator.uniform(self.snrs[0], self.snrs[1]))
-        return add_noise(samples, random_noise(number, self.rate, generator), power, seed=seed)
+        speech_power = active_power(samples, self._framing)
+        power = noise_power(speech_power, generator.uniform(self.snrs[0], self.snrs[1]))
+        if rounded:
+            power = max(power, min(LEAST_COLOURED_POWER, noise_power(speech_power, self.snrs[0])))
+        with blame("the noise"):
+            return add_noise(samples, random_noise(number, self.rate, generator), power, seed=seed, rounded=rounded)
 
 
 @dataclass(frozen=True)

@@ -44,13 +44,19 @@ class Mixer:
     def _measure_shape(self, config: FrontendConfig) -> np.ndarray:
         return unit_spectrum(self._source(round(config.sample_frequency)), config)
 
-    def add_to_waveform(self, key: str, audio: Audio, speech: np.ndarray | None, pad_seconds: float = 0.0) -> Audio:
-        """Return mono audio with the noise added (type B), and with noise alone for `pad_seconds` at each end."""
+    def add_to_waveform(
+        self, key: str, audio: Audio, speech: np.ndarray | None, pad_seconds: float = 0.0, *, rounded: bool = False
+    ) -> Audio:
+        """Return mono audio with the noise added (type B), and with noise alone for `pad_seconds` at each end.
+
+        `rounded` says that the result will be stored in 16 bits.
+        """
         source = self._source(audio.rate)
         power = noise_power(active_power(audio.samples, _framing(audio.rate), speech), self._snr_db)
         seed = derive_seed(self._seed, "add-noise", key)
-        with blame(self._name):
-            mixed = add_noise(audio.samples, source, power, seed=seed, pad=round(pad_seconds * audio.rate))
+        pad = round(pad_seconds * audio.rate)
+        with blame(f"the noise {self._name}"):
+            mixed = add_noise(audio.samples, source, power, seed=seed, pad=pad, rounded=rounded)
         return Audio(mixed, audio.rate)
 
     def add_to_spectrum(

@@ -9,6 +9,7 @@ from sv.frontend.config import FrontendConfig
 from sv.frontend.spectrum import frame_powers, mel_energies
 from sv.frontend.vad import active_frames, check_speech
 from sv.native.level import mean_square
+from sv.noise.mix import draw_noise
 from sv.noise.sources import NoiseSource
 
 _SPECTRUM_SECONDS = 60
@@ -26,8 +27,6 @@ def active_power(samples: np.ndarray, config: FrontendConfig, speech: np.ndarray
 
 def unit_spectrum(source: NoiseSource, config: FrontendConfig) -> np.ndarray:
     """The mean mel spectrum of a minute of the noise, at a power of 1."""
-    noise = source(0, 0, int(_SPECTRUM_SECONDS * config.sample_frequency))
-    if not noise.any():
-        raise SvError("the first minute of the noise is silent")
+    noise = draw_noise(source, 0, int(_SPECTRUM_SECONDS * config.sample_frequency))
     mel, _ = mel_energies(noise / np.float32(np.sqrt(mean_square(noise))), replace(config, dither=0.0))
     return mel.mean(axis=0, dtype=np.float64)

@@ -18,7 +18,10 @@ def check_speech(speech: np.ndarray, frames: int) -> np.ndarray:
     """A vector of decisions as a mask over `frames` frames, with at least one set."""
     if speech.shape != (frames,):
         raise SvError(f"there are {frames} frames but {speech.size} speech decisions; use the same framing for both")
-    mask = speech != 0
+    mask = speech == 1
+    if np.count_nonzero(mask) != np.count_nonzero(speech):
+        odd = speech[~mask & (speech != 0)][0]
+        raise SvError(f"the speech decisions hold {odd:g}, but each must be 0 or 1; apply your own threshold first")
     if not mask.any():
         raise NoSpeech("no frame holds speech")
     return mask

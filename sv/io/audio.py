@@ -11,6 +11,7 @@ from sv.io import wav
 from sv.native.level import round_to_shorts
 
 FULL_SCALE = 32768.0
+_FAINTEST_RMS = 3.0  # rounding's noise is then 20 dB down
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,13 @@ def to_pcm16(audio: Audio) -> tuple[Audio, bool]:
         return audio, False
     shorts, scaled = round_to_shorts(audio.samples)
     return Audio(shorts, audio.rate), scaled
+
+
+def check_not_faded(audio: Audio, original: Audio) -> None:
+    """Refuse audio that has been turned down so far that rounding it to 16 bits would drown it."""
+    level = audio.samples.std()
+    if level < _FAINTEST_RMS and level < original.samples.std() / 2:
+        raise SvError(f"the result has an RMS of {level:.2g} steps, which 16 bits lose; give --float")
 
 
 def encode_wav(audio: Audio) -> bytes:

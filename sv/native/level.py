@@ -8,19 +8,22 @@ from sv.native.loader import Kernels
 _kernels = Kernels("sv.native.signal_kernels")
 
 
-def _check_mono(samples: np.ndarray) -> None:
+def check_mono(samples: np.ndarray) -> None:
+    """Refuse an array that is not one channel of at least one sample."""
     if samples.ndim != 1 or not len(samples):
         raise SvError(f"expected mono samples, found an array of shape {samples.shape}")
 
 
 def mean_square(samples: np.ndarray) -> float:
-    _check_mono(samples)
+    check_mono(samples)
     return _kernels.sum_squares(np.ascontiguousarray(samples, np.float32), len(samples)) / len(samples)
 
 
 def scale_and_add(target: np.ndarray, scale: float, samples: np.ndarray) -> None:
     """target = scale * target + samples, in place."""
-    _check_mono(samples)
+    check_mono(samples)
+    if target.shape != samples.shape:
+        raise SvError(f"{len(samples)} samples cannot be added to an array of shape {target.shape}")
     if samples.dtype == np.int16:
         _kernels.add_shorts(np.ascontiguousarray(samples), len(samples), scale, target)
     else:

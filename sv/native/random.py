@@ -11,7 +11,8 @@ _kernels = Kernels("sv.native.signal_kernels")
 
 def derive_seed(*parts: object) -> int:
     """A 62-bit seed that is the same on every machine and in every process."""
-    return int.from_bytes(hashlib.blake2b("\0".join(map(str, parts)).encode(), digest_size=8).digest(), "little") >> 2
+    text = "\0".join(map(str, parts)).encode(errors="surrogateescape")
+    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little") >> 2
 
 
 def gaussian(seed: int, count: int, first: int = 0) -> np.ndarray:

@@ -1,17 +1,20 @@
 """Sources of noise. Each is called as (seed, start, count), and gives the same sample at the same position."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from sv.errors import SvError
 from sv.native.convolve import Convolver
+from sv.native.level import mean_square
 from sv.native.random import gaussian
 
 NoiseSource = Callable[[int, int, int], np.ndarray]
 
 _ORIGIN = 1 << 30  # lets a start be negative
 _PINK_CORNER_HZ = 20.0
+_SILENT_SHARE = 1e-4  # of a recording's power; scaled up, such a stretch would be the recorder's hiss
 
 
 def white(seed: int, start: int, count: int) -> np.ndarray:
@@ -31,6 +34,20 @@ def pink(rate: float) -> NoiseSource:
     return coloured(np.sqrt(hertz) / np.maximum(hertz, _PINK_CORNER_HZ))
 
 
+@dataclass(frozen=True, eq=False)
+class _Loop:
+    """Float32 samples, repeated without end. A stretch with less than `silent_power` counts as silent."""
+
+    samples: np.ndarray
+    silent_power: float
+
+    def __call__(self, seed: int, start: int, count: int) -> np.ndarray:
+        loop = self.samples
+        head = loop[(seed + start) % len(loop) :][:count]
+        repeats, rest = divmod(count - len(head), len(loop))
+        return np.concatenate([head, np.tile(loop, repeats), loop[:rest]])
+
+
 def recorded(samples: np.ndarray, region: tuple[float, float] = (0.0, 1.0)) -> NoiseSource:
     """The stretch between two fractions of a recording, looped, from a seeded offset."""
     if not 0 <= region[0] < region[1] <= 1:
@@ -39,10 +56,4 @@ def recorded(samples: np.ndarray, region: tuple[float, float] = (0.0, 1.0)) -> N
     if not len(loop) or loop.min() == loop.max():
         raise SvError("the noise is silent")
     loop -= loop.mean(dtype=np.float64)
-
-    def draw(seed: int, start: int, count: int) -> np.ndarray:
-        head = loop[(seed + start) % len(loop) :][:count]
-        repeats, rest = divmod(count - len(head), len(loop))
-        return np.concatenate([head, np.tile(loop, repeats), loop[:rest]])
-
-    return draw
+    return _Loop(loop, _SILENT_SHARE * mean_square(loop))

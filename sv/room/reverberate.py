@@ -4,7 +4,7 @@ import numpy as np
 
 from sv.errors import SvError
 from sv.native.convolve import Convolver
-from sv.native.level import mean_square
+from sv.native.level import check_mono, mean_square
 
 _ONSET = 0.2  # of the largest peak, which is often a reflection
 
@@ -35,8 +35,15 @@ class Reverberator:
         self._extra = 0 if keep_length else len(response) - 1 - self._start
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
-        dry = mean_square(samples)
-        wet = self._convolve(samples, self._start, len(samples) + self._extra)
-        if self._keep_level and (power := mean_square(wet[: len(samples)])) > 0:
-            wet *= np.float32(np.sqrt(dry / power))
+        check_mono(samples)
+        count = len(samples) + self._extra
+        if not self._keep_level:
+            return self._convolve(samples, self._start, count)
+        # A DC offset is the recorder's and makes no sound, so it neither enters the room nor counts toward the level.
+        offset = np.float32(samples.mean(dtype=np.float64))
+        dry = samples - offset
+        wet = self._convolve(dry, self._start, count)
+        if (power := mean_square(wet[: len(samples)])) > 0:
+            wet *= np.float32(np.sqrt(mean_square(dry) / power))
+        wet += offset
         return wet

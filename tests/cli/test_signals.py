@@ -140,3 +140,61 @@ def test_channels_rates_and_silence_need_a_choice(sv, refused, speech):
     assert "no utterance holds speech" in refused(*silent, "--skip-silent")
     sv(*silent[:-2], "--skip-silent", ".", "ark:out")
     assert "1 skipped" in sv.err
+
+
+@pytest.mark.parametrize("noise, snr", [("white", 20), ("white", 35), ("white", 50), ("pink", 25), ("hum.flac", 20)])
+def test_the_snr_of_faint_speech_survives_16_bits(sv, noise, snr):
+    tone = np.rint(30 * np.sin(np.arange(160_000) * 0.3))
+    write("ark:clean", {"a": Audio(tone.astype("i2"), 16000)})
+    sv("add-noise", f"--snr={snr}", f"--noise={noise}", "--pad=0.5", "ark:clean", "ark:noisy")
+    noisy = read("ark:noisy")["a"].samples
+    assert noisy.dtype == np.int16 and noisy[:8000].any()
+    assert 10 * np.log10(np.mean(tone**2) / np.mean((noisy[8000:-8000] - tone) ** 2)) == pytest.approx(snr, abs=0.05)
+
+
+def test_what_16_bits_would_lose_is_refused(sv, refused, speech):
+    soundfile.write("faint.wav", speech // 100, 16000)
+    soundfile.write("rir.wav", [1e-4, 0, 1e-5], 16000, "FLOAT")
+    for words in (
+        ["add-noise", "--snr=50", "--noise=pink", "faint.wav"],
+        ["add-noise", "--snr=150", "a.wav"],
+        ["augment", "--snrs=50,60", "faint.wav"],
+        ["copy-table", "--gain=-70", "a.wav"],
+        ["contaminate-rir", "--rir=rir.wav", "--keep-level=false", "a.wav"],
+    ):
+        assert "16 bits lose; give --float" in refused(*words, "ark:out")
+        sv(*words, "--float", "ark:kept")
+    sv("augment", "--snrs=10,90", "--copies=9", "faint.wav", "ark:out")
+    assert all(np.std(copy.samples - speech // 100) > 0.99 for copy in read("ark:out").values())
+
+
+@pytest.mark.parametrize("hiss", [0, 2e-5])
+def test_a_silent_stretch_of_noise_is_drawn_again(sv, rng, speech, hiss):
+    recording = rng.normal(0, hiss, 100 * 16000)
+    recording[-160_000:] += 0.1 * np.sin(np.arange(160_000) * np.pi / 8)
+    soundfile.write("gaps.wav", recording, 16000)
+    write("ark:clean", {f"u{number}": Audio(speech, 16000) for number in range(20)})
+    sv("add-noise", "--snr=0", "--noise=gaps.wav", "--float", "ark:clean", "ark:noisy")
+    for noisy in read("ark:noisy").values():
+        hertz, power = signal.periodogram(noisy.samples - speech, 16000)
+        assert power[abs(hertz - 1000) < 200].sum() > 0.9 * power.sum()
+    sv(
+        "add-noise", "--snr=0", "--noise=gaps.wav", "--feat-config=mfcc.conf", "--write-noise=ark:fixed", "a.wav",
+        "ark:mel",
+    )  # fmt: skip
+    assert read("ark:fixed")["a"].max() > 1000 * np.median(read("ark:fixed")["a"])
+
+
+@pytest.mark.parametrize("room", ["--rir=hum.flac", "--room=6,4,4 --source=3,2,1.7 --mic=1,2.2,1.5 --t60=0.5"])
+def test_a_dc_offset_changes_nothing_else_in_a_room(sv, speech, room):
+    write("ark:dry", {"plain": Audio(speech // 8, 16000), "offset": Audio(speech // 8 + 3000, 16000)})
+    sv("contaminate-rir", *room.split(), "--float", "ark:dry", "ark:wet")
+    wet = read("ark:wet")
+    np.testing.assert_allclose(wet["offset"].samples - 3000, wet["plain"].samples, atol=0.01)
+    assert wet["offset"].samples.std() == pytest.approx((speech // 8).std(), rel=0.001)
+
+
+@pytest.mark.parametrize("stage", [["extract-feats"], ["add-noise", "--snr=5"]])
+def test_speech_decisions_are_0_or_1(refused, speech, stage):
+    write("ark:vad", {"a": np.resize(np.float32([0.01, 0.99]), (len(speech) - 240) // 160)})
+    assert "key a: the speech decisions hold 0.01" in refused(*stage, "--vad=ark:vad", "a.wav", "ark:out")

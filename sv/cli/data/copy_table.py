@@ -41,8 +41,8 @@ def command(
             return (writer.table.encode(value) if writer.table else encode(value, binary), False), False
         given = expect(value, Audio)
         audio = (given if channel is None else given.mono(channel)).resampled(resample or given.rate)
-        audio = Audio(audio.samples * np.float32(10 ** (gain / 20)), audio.rate) if gain else audio
-        return writer.encode(audio), audio.rate != given.rate
+        scaled = Audio(audio.samples * np.float32(10 ** (gain / 20)), audio.rate) if gain else audio
+        return writer.encode(scaled, audio if gain < 0 else None), audio.rate != given.rate
 
     for key, (encoded, resampled) in run.map(convert, read_source(source), noun="entries"):
         writer.write(key, encoded)

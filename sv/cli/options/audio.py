@@ -9,7 +9,7 @@ import numpy as np
 from sv.cli.parsing import options_of, switch
 from sv.cli.stage import Run
 from sv.errors import SvError
-from sv.io.audio import Audio, encode_file, to_pcm16
+from sv.io.audio import Audio, check_not_faded, encode_file, to_pcm16
 from sv.io.recordings import RecordingInput
 from sv.io.sources import is_single_file
 from sv.io.specifiers import is_specifier
@@ -30,13 +30,14 @@ class AudioWriter:
         is_table = is_specifier(target) or (target == "-" and not is_single_file(source))
         self.table, self._written = run.table(target) if is_table else None, False
 
-    def encode(self, audio: Audio) -> tuple[bytes, bool]:
-        """The part of the work that a worker can do."""
-        audio, scaled = (
-            (Audio(audio.samples.astype(np.float32, copy=False), audio.rate), False)
-            if self._as_float
-            else to_pcm16(audio)
-        )
+    def encode(self, audio: Audio, original: Audio | None = None) -> tuple[bytes, bool]:
+        """Do the part of the work that a worker can. Give the `original` where the stage may have made it fainter."""
+        if self._as_float:
+            audio, scaled = Audio(audio.samples.astype(np.float32, copy=False), audio.rate), False
+        else:
+            if original:
+                check_not_faded(audio, original)
+            audio, scaled = to_pcm16(audio)
         return self.table.encode(audio) if self.table else encode_file(audio, self._target), scaled
 
     def write(self, key: str, encoded: tuple[bytes, bool]) -> None:

@@ -77,7 +77,8 @@ def command(
         audio_writer = AudioWriter(run, target, as_float, source)
 
         def type_b(key: str, value: Value, speech: Value | None) -> tuple[bytes, bool]:
-            return audio_writer.encode(mixer.add_to_waveform(key, audio_input.mono(value), _marks(speech), pad))
+            noisy = mixer.add_to_waveform(key, audio_input.mono(value), _marks(speech), pad, rounded=not as_float)
+            return audio_writer.encode(noisy)
 
         for key, encoded in run.map(type_b, entries, decisions):
             audio_writer.write(key, encoded)

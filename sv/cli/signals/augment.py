@@ -27,7 +27,8 @@ def command(
 
     def make(key: str, value: Value) -> list[tuple[bytes, bool]]:
         clean = expect(value, Audio).samples
-        return [writer.encode(Audio(conditions.copy(clean, key, number), conditions.rate)) for number in range(copies)]
+        made = (conditions.copy(clean, key, number, rounded=not as_float) for number in range(copies))
+        return [writer.encode(Audio(samples, conditions.rate)) for samples in made]
 
     for key, made in run.map(make, audio_input.convert(read_source(source), conditions.rate)):
         for number, encoded in enumerate(made, 1):

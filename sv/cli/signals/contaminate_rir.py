@@ -120,7 +120,8 @@ def command(
 
         def reverberate(key: str, value: Value) -> tuple[tuple[bytes, bool], int]:
             audio = audio_input.mono(value)
-            return writer.encode(Audio(reverberator(audio.rate)(audio.samples), audio.rate)), audio.rate
+            wet = Audio(reverberator(audio.rate)(audio.samples), audio.rate)
+            return writer.encode(wet, None if values["keep_level"] else audio), audio.rate
 
         for key, (encoded, rate) in run.map(reverberate, read_source(speech)):
             writer.write(key, encoded)
