@@ -93,7 +93,7 @@ class KaldiCommand(click.Command):
         return f"{word}=true" if word in options and options[word].type is click.BOOL else word
 
     def _read_config(self, path: str, options: dict[str, click.Option]) -> list[str]:
-        from sv.io.lists import read_lines
+        from sv.io.lines import read_lines
 
         words = []
         for number, line in read_lines(path):

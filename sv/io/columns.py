@@ -8,14 +8,16 @@ import numpy as np
 
 from sv.errors import SvError, blame
 from sv.io.inputs import open_input
-from sv.io.lists import column_role, decode, find_separator, is_blank, read_chunks
+from sv.io.layout import find_layout
+from sv.io.lines import decode, is_filled, read_chunks
 from sv.native.loader import Kernels
 
 NumberFinder = Callable[[list[list[str]]], int | None]
 
 _kernels = Kernels("sv.io.kernels")
 _POWERS = np.array([float(10**power) for power in range(309)])
-_SAMPLE_BYTES, _TITLE_LINES = 1 << 14, 8
+_SAMPLE_BYTES = 1 << 14
+_HEADER_ROLES = ({"speaker", "utterance"}, {"score", "label"})  # a header names all of one set
 
 
 @dataclass
@@ -25,40 +27,31 @@ class Columns:
     roles: list[str]  # from the header, if there is one
 
 
-def _split(lines: list[str]) -> tuple[list[list[str]], str]:
-    """The rows that are not blank, and what separates their fields beside white space."""
-    filled = [line.strip() for line in lines if line.strip() and not is_blank(line)]
-    marks = find_separator(filled[0]) + '"' * ('"' in filled[0][0] + filled[0][-1]) if filled else ""
-    return [line.translate(dict.fromkeys(map(ord, marks), " ")).split() for line in filled], marks
-
-
-def _find_header(lines: list[str]) -> tuple[list[str], int]:
-    """The roles of a header's columns, and the lines up to and including it. Only a title may stand above it."""
-    for number, line in enumerate(lines[:_TITLE_LINES]):
-        roles = [column_role(field) for row in _split([line])[0] for field in row]
-        is_header = {"speaker", "utterance"} <= set(roles) or {"score", "label"} <= set(roles)
-        if is_header and all(len(row) != len(roles) for above in lines[:number] for row in _split([above])[0]):
-            return roles, number + 1
-    return [], 0
-
-
 @dataclass
-class _Layout:
+class _Format:
+    """What the kernel needs to know of a list. `numeric` is the column of numbers, or -1."""
+
     roles: list[str]
     width: int
-    numeric: int  # -1 for none
+    numeric: int
     separators: str
     example: str
     header_bytes: int
 
 
-def _sniff(chunk: bytes, expected: str, find_numeric: NumberFinder | None) -> _Layout:
+def _find_format(chunk: bytes, expected: str, find_numeric: NumberFinder | None) -> _Format:
     head = decode(chunk[: chunk.index(b"\n", min(_SAMPLE_BYTES, len(chunk) - 1))]).split("\n")
-    roles, skipped = _find_header(head)
-    rows, marks = _split(head[skipped:])
+    filled = [number for number, line in enumerate(head) if is_filled(line)]
+    layout = find_layout([head[number] for number in filled], enough=_HEADER_ROLES)
+    header_lines = filled[layout.skipped - 1] + 1 if layout.skipped else 0
+    marks = layout.separator + '"' * layout.quoted
+    to_spaces = dict.fromkeys(map(ord, marks), " ")
+    rows = [head[number].translate(to_spaces).split() for number in filled[layout.skipped :]]
     if not rows:
         raise SvError("the list is empty")
-    width, example = len(roles or rows[0]), head[skipped - 1] if roles else " ".join(rows[0])
+    roles = layout.roles
+    width = len(roles or rows[0])
+    example = " ".join(layout.header or rows[0])[:60]
     numeric: int | None = -1
     if find_numeric and roles:
         numeric = roles.index("score") if "score" in roles else None
@@ -66,13 +59,12 @@ def _sniff(chunk: bytes, expected: str, find_numeric: NumberFinder | None) -> _L
         numeric = find_numeric([row for row in rows if len(row) == width])
     repeated = any(roles.count(role) > 1 for role in roles if role not in ("", "other"))
     if numeric is None or width < 2 or repeated:
-        raise SvError(f"expected `{expected}`, but the first row is {example[:60]!r}")
-    return _Layout(
-        roles, width, numeric, marks, example[:60], len("\n".join(head[:skipped]).encode(errors="surrogateescape"))
-    )
+        raise SvError(f"expected `{expected}`, but the first row is {example!r}")
+    header_bytes = len("\n".join(head[:header_lines]).encode(errors="surrogateescape"))
+    return _Format(roles, width, numeric, marks, example, header_bytes)
 
 
-def _parse(chunk: bytes, layout: _Layout, index: dict[bytes, int], lines_before: int) -> tuple[list[np.ndarray], int]:
+def _parse(chunk: bytes, layout: _Format, index: dict[bytes, int], lines_before: int) -> tuple[list[np.ndarray], int]:
     """The chunk's columns and its count of lines. New words are added to `index`."""
     text, width = np.frombuffer(chunk, np.uint8), layout.width
     lines = int(np.count_nonzero(text == ord("\n")))
@@ -99,7 +91,7 @@ def read_columns(name: str, expected: str, find_numeric: NumberFinder | None) ->
     with blame(name), open_input(name) as stream:
         chunks = read_chunks(stream)
         first = next(chunks, b"\n")
-        layout = _sniff(first, expected, find_numeric)
+        layout = _find_format(first, expected, find_numeric)
         index: dict[bytes, int] = {}
         parts, lines = [], first.count(b"\n", 0, layout.header_bytes)
         for chunk in chain([first[layout.header_bytes :]], chunks):

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -98,9 +98,10 @@ class DataDir:
                 outputs.remove(f"{folder}/{name}")
 
 
-def read_genders(path: str, problems: list[str] | None = None) -> dict[str, str]:
+def read_genders(path: str, problems: list[str] | None = None, speakers: Container[str] = ()) -> dict[str, str]:
+    """Read a spk2gender, which should name these `speakers`, as f and m."""
     found = [] if problems is None else problems
-    genders = read_map(path, "speaker gender", problems)
+    genders = read_map(path, "speaker gender", problems, speakers)
     found += [
         f"{path}, key {key}: the gender is {value!r}, not f or m"
         for key, value in genders.items()
@@ -164,7 +165,7 @@ def read_data(folder: str, problems: list[str] | None = None, *, path_keys: bool
         speakers = {key: folders.as_key(path.parts[0]) if len(path.parts) > 1 else key for key, path in paths.items()}
         data = DataDir(folder, {key: folders.location(folder, path) for key, path in paths.items()}, speakers)
     if os.path.exists(genders := f"{folder}/spk2gender"):
-        data.spk2gender = read_genders(genders, found)
+        data.spk2gender = read_genders(genders, found, set(data.utt2spk.values()))
         found += [
             f"{genders}: lacks the speaker {speaker}" for speaker in data.spk2utt if speaker not in data.spk2gender
         ]

@@ -2,7 +2,7 @@
 
 from sv.native.compiler import Bytes, Doubles, Ints, Longs, inline, kernel
 
-_NEWLINE, _SPACE, _HASH, _MINUS, _PLUS, _POINT, _ZERO, _E = b"\n #-+.0e"
+_NEWLINE, _MINUS, _PLUS, _POINT, _ZERO, _E = b"\n-+.0e"
 
 
 @inline
@@ -56,9 +56,6 @@ def split_columns(
     at = rows = known = 0
     while at < size:
         line, column = at, 0
-        if text[at] == _HASH and text[at + 1] == _SPACE:
-            while text[at] != _NEWLINE:
-                at += 1
         while True:
             while classes[text[at]] == 1:
                 at += 1

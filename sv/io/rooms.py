@@ -3,12 +3,12 @@
 import os
 import re
 from dataclasses import dataclass
-from itertools import dropwhile
 from pathlib import PurePath
 
 from sv import limits
 from sv.errors import SvError, blame, require_range
-from sv.io.lists import read_lines, split_row
+from sv.io.layout import find_layout
+from sv.io.lines import read_lines
 from sv.room.geometry import Scene
 
 _COLUMNS = ("file", "room", "source", "mic", "azimuth", "t60")
@@ -51,23 +51,20 @@ def _room(row: dict[str, str], folder: str) -> MeasuredRoom:
 
 def read_rooms(path: str) -> list[MeasuredRoom]:
     """The header names the columns, in any order. An empty azimuth means an omnidirectional source."""
-    lines, rooms = list(read_lines(path)), dict[str, MeasuredRoom]()
-    # Lines above the header are a title, unless they hold a room's numbers.
-    lines = list(
-        dropwhile(
-            lambda row: not re.search(r"\bfile\b.*\bmic\b|\bmic\b.*\bfile\b|[\d.]+(,[\d.]+){2}", row[1].lower()), lines
-        )
-    )
-    if len(lines) < 2:
+    lines = read_lines(path)
+    with blame(path):
+        layout = find_layout([line for _, line in lines], enough=[{"file", "mic"}])
+    if not 0 < layout.skipped < len(lines):
         raise SvError(f"{path}: needs the header `{' '.join(_COLUMNS)}` and at least one room")
-    separator = next((mark for mark in "\t;," if mark in lines[0][1].strip()), "")
-    header = [name.lower() for name in split_row(lines[0][1], separator)]
+    header = [name.lower() for name in layout.header]
     if missing := [name for name in _COLUMNS if header.count(name) != 1]:
-        raise SvError(f"{path}, line {lines[0][0]}: the header needs one column {missing[0]}")
-    for number, line in lines[1:]:
+        raise SvError(f"{path}, line {lines[layout.skipped - 1][0]}: the header needs one column {missing[0]}")
+    rooms: dict[str, MeasuredRoom] = {}
+    for number, line in lines[layout.skipped :]:
         with blame(f"{path}, line {number}"):
-            fields = split_row(line, separator)
-            fields += [""] * (len(header) - len(fields)) * bool(separator)  # empty cells at the end
+            fields = layout.split(line)
+            if layout.separator:  # empty cells at the end
+                fields += [""] * (len(header) - len(fields))
             if len(fields) != len(header):
                 raise SvError(f"has {len(fields)} fields, but the header has {len(header)}")
             room = _room(dict(zip(header, fields)), os.path.dirname(path))

@@ -10,7 +10,8 @@ from sv.errors import SvError, blame
 from sv.io.arrays import read_token, show
 from sv.io.audio_files import Gather
 from sv.io.inputs import files_named, note_input, open_input, seek, split_offset
-from sv.io.lists import decode, read_rows
+from sv.io.lines import decode
+from sv.io.lists import read_rows
 from sv.io.objects import Value, encode, gathered, read_entry, read_file, split_range, take_range
 from sv.io.outputs import Outputs
 from sv.io.specifiers import parse_input, parse_output
@@ -97,7 +98,8 @@ def not_empty(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
 def read_entries(specifier: str) -> Iterator[Entry]:
     parsed = parse_input(specifier)
     if parsed.scp:
-        return not_empty(specifier, script_entries(parsed.scp, read_rows(parsed.scp, "key location*")))
+        rows = read_rows(parsed.scp, "key location*", promptly=True)
+        return not_empty(specifier, script_entries(parsed.scp, rows))
     return not_empty(specifier, _read_archive(str(parsed.ark)))
 
 

@@ -14,6 +14,8 @@ _LABELS = dict.fromkeys(("target", "tgt", "true", "1"), 1) | dict.fromkeys(
 )
 _KEYS, _SIDES, _BITS = ["speaker", "utterance"], ("a", "b"), ("0", "1")
 _DECISIONS = ("accept", "reject")
+_GENDERS = ("f", "m")
+_INDEXED_SEGMENT = re.compile(r"(?:(?:.*/)?(?P<stem>[^/]+)\.sph|(?P<name>.+?))(?::(?P<side>[ab]))?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 
 
@@ -36,10 +38,21 @@ def _labels(words: list[str], field: np.ndarray) -> np.ndarray:
     return labels > 0
 
 
+def _indexed_segment(entry: str) -> str:
+    """Return the utterance that a NIST index names, as its answer key has it: tel/tabcd.sph:B is tabcd-b."""
+    match = _INDEXED_SEGMENT.fullmatch(entry)
+    assert match
+    return (match["stem"] or match["name"]) + ("-b" if match["side"] in ("b", "B") else "")
+
+
 def _trials(words: list[str], fields: dict[str, np.ndarray]) -> Trials:
     if not fields.keys() >= set(_KEYS):
         raise SvError("the rows do not name both a model and an utterance")
     (models, model_index), (tests, test_index) = (_vocabulary(words, fields[role]) for role in _KEYS)
+    if "indexed gender" in fields:
+        numbers: dict[str, int] = {}
+        renumbered = [numbers.setdefault(_indexed_segment(test), len(numbers)) for test in tests]
+        tests, test_index = list(numbers), np.array(renumbered, np.int32).take(test_index)
     if "side" in fields:
         if not _all_among(words, fields["side"], _SIDES):
             raise SvError("the side or channel column must hold a or b")
@@ -60,12 +73,19 @@ def _guess_trial_roles(columns: Columns) -> list[str]:
             raise SvError("both the first and the last column could be the label; write target and nontarget")
         if not any(word.lower() in ("target", "nontarget") for word in _vocabulary(words, fields[2])[0]):
             return ["label", *_KEYS]
-    has_side = len(fields) > 2 and _all_among(words, fields[2], _SIDES)
-    return [*_KEYS, *["side"] * has_side, "label"]
+    roles = [*_KEYS]
+    if len(fields) > 2 and _all_among(words, fields[1], _GENDERS) and not _all_among(words, fields[2], _LABELS):
+        roles.insert(1, "indexed gender")
+    if len(fields) > len(roles) and _all_among(words, fields[len(roles)], _SIDES):
+        roles.append("side")
+    return [*roles, "label"]
 
 
 def read_trials(name: str) -> Trials:
-    """`model test [label]`, VoxCeleb's `1|0 model test`, or NIST's `model test side [label ...]`."""
+    """Read `model test [label]`, VoxCeleb's `1|0 model test`, or NIST's key or index.
+
+    A key is `model test side [label ...]`, and an index `model gender test:side` or `model gender test [side]`.
+    """
     columns = read_columns(name, "model utterance [target|nontarget]", None)
     with blame(name):
         fields = dict(zip(columns.roles or _guess_trial_roles(columns), columns.fields))
@@ -96,7 +116,8 @@ def _read_score_fields(name: str, layout: str) -> tuple[list[str], dict[str, np.
         if (place or len(columns.fields) == 2) and _all_among(columns.words, columns.fields[number], _DECISIONS)
     ]
     columns.fields = [field for number, field in enumerate(columns.fields) if number not in decided]
-    layouts = {1: [], 2: ["label"], 3: [*_KEYS], 4: [*_KEYS, "label" if place == 2 else "side"]}
+    has_side = place == 3 and _all_among(columns.words, columns.fields[2], _SIDES)
+    layouts = {1: [], 2: ["label"], 3: [*_KEYS], 4: [*_KEYS, "side" if has_side else "label"]}
     if len(columns.fields) not in layouts:
         raise SvError(f"{name}: expected `{layout}`, but the rows have {len(columns.fields)} fields")
     roles = layouts[len(columns.fields)]
@@ -107,7 +128,7 @@ def _read_score_fields(name: str, layout: str) -> tuple[list[str], dict[str, np.
 
 
 def read_scores(name: str) -> Trials:
-    """`model test score [label]`, VoxCeleb's `score model test`, or NIST's `model test side score`."""
+    """Read `model test score [label]`, or the scores of VoxCeleb, NIST or SpeechBrain as docs/formats.md gives them."""
     words, fields = _read_score_fields(name, "model utterance score")
     with blame(name):
         return _trials(words, fields)

@@ -104,24 +104,3 @@ def write_scores(stream: BinaryIO, trials: Trials, scores: np.ndarray, accepted:
 
 def format_trials(rows: Iterable[tuple[str, str, bool]]) -> str:
     return "".join(f"{model} {test} {'target' if is_target else 'nontarget'}\n" for model, test, is_target in rows)
-
-
-def trial_speakers(trials: Trials, utt2spk: dict[str, str] | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """A number for the person behind each trial's model, and behind its test.
-
-    A target trial joins its two sides, and utt2spk joins an utterance to its speaker; anything else stands alone.
-    """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    nodes = {("speaker", key): number for number, key in enumerate(trials.models)}
-    tests = [("speaker", utt2spk[key]) if utt2spk and key in utt2spk else ("test", key) for key in trials.tests]
-    if utt2spk and (unknown := [key for kind, key in tests if kind == "test"]):
-        raise SvError(f"utt2spk has no entry for the key {unknown[0]}")
-    test_nodes = np.array([nodes.setdefault(test, len(nodes)) for test in tests], np.int32)[trials.test_index]
-    same = trials.labels()
-    links = coo_array(
-        (np.ones(same.sum()), (trials.model_index[same], test_nodes[same])), shape=(len(nodes), len(nodes))
-    )
-    people = connected_components(links, directed=False)[1]
-    return people[trials.model_index], people[test_nodes]

@@ -1,5 +1,6 @@
 """results.tsv: one row for each condition, system and group."""
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import NamedTuple
@@ -11,9 +12,12 @@ from sv.evaluation.bootstrap import SpeakerBootstrap, interval
 from sv.evaluation.cost import Costs, min_dcf
 from sv.evaluation.roc import Roc
 from sv.io.datadir import DataDir
-from sv.io.lists import read_lines
+from sv.io.lines import read_lines
 from sv.io.trial_lists import load_scores
-from sv.io.trials import Trials, trial_speakers
+from sv.io.trials import Trials
+from sv.studies.people import trial_speakers
+
+_NOT_PLAIN_TEXT = re.compile(r"""'*( *[-=+@"]|# )""")
 
 
 class Row(NamedTuple):
@@ -73,21 +77,32 @@ def evaluate(trials: Trials, data: DataDir, score_files: list[str], seed: int) -
             )
 
 
+def _cell(value: object) -> str:
+    """An apostrophe keeps a spreadsheet from taking a name for a formula or a quotation."""
+    if not isinstance(value, str):
+        return f"{value:.4f}" if isinstance(value, float) else str(value)
+    if re.search(r"[\t\r\n]", value):
+        raise SvError(f"the name {value!r} holds a tab or a line break, which results.tsv cannot")
+    return "'" + value if _NOT_PLAIN_TEXT.match(value) else value
+
+
+def _name(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _NOT_PLAIN_TEXT.match(cell) else cell
+
+
 def format_results(rows: list[Row]) -> str:
-    lines = [
-        Row._fields,
-        *([f"{value:.4f}" if isinstance(value, float) else str(value) for value in row] for row in rows),
-    ]
-    return "".join("\t".join(line) + "\n" for line in lines)
+    """Return the text of a results.tsv."""
+    return "".join("\t".join(map(_cell, row)) + "\n" for row in (Row._fields, *rows))
 
 
 def read_results(path: str) -> list[Row]:
+    """Read what format_results wrote."""
     lines = [line.split("\t") for _, line in read_lines(path)]
     with blame(path):
         try:
             if tuple(lines[0]) == Row._fields:
                 return [
-                    Row(c, s, g, float(e), float(lo), float(hi), float(d), int(t), int(n))
+                    Row(_name(c), _name(s), g, float(e), float(lo), float(hi), float(d), int(t), int(n))
                     for c, s, g, e, lo, hi, d, t, n in lines[1:]
                 ]
         except (ValueError, IndexError):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from sv.errors import SvError
-from sv.io import lists
+from sv.io import lines, lists
 from sv.io.rooms import read_rooms
 from sv.io.trial_lists import load_scores, read_labelled_scores, read_scores, read_trials
 from sv.io.trials import Trials, write_scores
@@ -97,7 +97,7 @@ def test_faults_are_named(reader, text, message):
 
 
 def test_numbers_parse_as_python_does_across_chunks(rng, monkeypatch):
-    monkeypatch.setattr(lists, "_CHUNK_BYTES", 1001)
+    monkeypatch.setattr(lines, "_CHUNK_BYTES", 1001)
     values = rng.normal(size=3000) * 10.0 ** rng.integers(-30, 30, 3000)
     words = [rng.choice(["%r", "%.3e", "%+.25f", "%G"]) % float(value) for value in values]
     scored = read_scores(file("".join(f"m{n % 7} t{n} {word}\r\n" for n, word in enumerate(words))))
@@ -144,3 +144,55 @@ def test_labels_beside_decisions():
     with pytest.raises(SvError, match="no labels"):
         read_labelled_scores(file("1.5 accept\n-2 reject\n"))
     assert rows(read_scores(file("1.5 x accept\n-2 x reject\n"))) == ["x accept", "x reject"]
+
+
+@pytest.mark.parametrize("first", ["enrol test nontarget", "enrol test target", "enroll audio target", "model test 0"])
+def test_a_first_trial_is_not_taken_for_a_header(first):
+    keys = first.rpartition(" ")[0]
+    for variant in SAVED_AS.values():
+        assert rows(read_trials(file(variant(f"{first}\nx a nontarget\n")))) == [keys, "x a"]
+        assert rows(read_trials(file(variant(f"{first}\n")))) == [keys]
+        assert rows(read_scores(file(variant(f"{keys} 1.5\nx a 2\n")))) == [keys, "x a"]
+    assert rows(read_trials(file("model test\nmodel a\n"))) == ["model test", "model a"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "model ,utterance ,label\nx ,a ,target\nx ,b ,nontarget\n",
+        "x , a , target\nx , b , nontarget\n",
+        "Model ID\tSegment ID\tTarget\nx\ta\ttarget\nx\tb\tnontarget\n",
+        "speaker utterance target\nx a target\nx b nontarget\n",
+        "enrol,test,target\nx,a,1\nx,b,0\n",
+        "# two trials\n#\tx c target\nx a target\n# Version 2\nx b nontarget\n",
+    ],
+)
+def test_more_headers_and_comments(text):
+    trials = read_trials(file(text))
+    assert rows(trials) == ["x a", "x b"] and trials.is_target.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("text", ["utterance ,speaker\na ,x\n", "Who said what,\nutt,spk\na,x\n", "a , x\n"])
+def test_maps_have_the_same_headers_and_titles(text):
+    assert lists.read_map(file(text), "utterance speaker") == {"a": "x"}
+
+
+def test_speechbrains_scores():
+    name = file("e1 t1 1 0.5\ne1 t2 0 -1\n")
+    assert rows(read_scores(name)) == ["e1 t1", "e1 t2"]
+    assert [each.tolist() for each in read_labelled_scores(name)] == [[0.5, -1], [True, False]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1001 m tabcd.sph:A\n1002 f tel/tabcd.sph:B\n",
+        "1001 m tabcd:a\n1002 m tabcd:b\n",
+        "1001 F tabcd A\n1002 F tabcd B\n",
+        "1001 m tabcd\n1002 f tabcd-b\n",
+    ],
+)
+def test_nists_index(text):
+    trials = read_trials(file(text))
+    assert rows(trials) == ["1001 tabcd", "1002 tabcd-b"] and trials.is_target is None
+    assert rows(read_trials(file("x m target\nx f nontarget\n"))) == ["x m", "x f"]

@@ -21,7 +21,7 @@ def command(run: Run, source: str) -> None:
     """Print one line about each entry of a table or folder, or about a model, system, speaker or recording."""
     stream = run.outputs.open("-")
     if description := describe_file(source):
-        stream.write(f"{description}\n".encode())
+        stream.write(f"{description}\n".encode(errors="surrogateescape"))
         return
     for _, line in run.map(_line, read_any(source), noun="entries"):
         stream.write(line.encode(errors="surrogateescape"))

@@ -6,7 +6,7 @@ from sv.cli.parsing import switch
 from sv.cli.stage import Run, stage
 from sv.errors import SvError
 from sv.io.datadir import read_data
-from sv.io.lists import decode
+from sv.io.lines import decode
 
 
 @stage("make-data recordings/ data/all", "make-data --first=5 data/all data/enrol")

@@ -10,7 +10,7 @@ from sv.evaluation.cost import Costs, actual_dcf, cllr, min_cllr, min_dcf
 from sv.evaluation.roc import Roc
 from sv.io.lists import read_map
 from sv.io.trial_lists import load_scores, read_labelled_scores, read_trials
-from sv.io.trials import trial_speakers
+from sv.studies.people import trial_speakers
 
 
 def _measures(roc: Roc, costs: Costs) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def _measures(roc: Roc, costs: Costs) -> dict[str, Any]:
 @click.option(
     "--utt2spk",
     metavar="FILE",
-    help="The tests' speakers, for --interval; otherwise they are known from target trials.",
+    help="The utterances' speakers, for --interval; otherwise they are worked out from the keys and labels.",
 )
 @click.option("--det", metavar="FILE", help="Draw the DET curves, as .png, .pdf or .svg.")
 @options_of(Costs, "costs")
@@ -71,7 +71,9 @@ def command(
     if interval:
         from sv.evaluation import bootstrap
 
-        speakers = trial_speakers(trials, read_map(utt2spk, "utterance speaker") if utt2spk else None)
+        known = read_map(utt2spk, "utterance speaker") if utt2spk else None
+        with blame(trial_file):
+            speakers = trial_speakers(trials, known)
     rocs, rows, draws = [], list[dict[str, Any]](), list[np.ndarray]()
     for source in sources:
         if trial_file:
