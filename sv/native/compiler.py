@@ -4,7 +4,8 @@ A kernel takes raw pointers and scalars, allocates nothing and raises nothing. I
 """
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar
 
 import llvmlite.binding as llvm
@@ -21,6 +22,7 @@ Ints = Annotated[Any, "int32"]
 Longs = Annotated[Any, "int64"]
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}}
+_DEBUG_SETTINGS = ("DISABLE_JIT", "BOUNDSCHECK", "DEBUGINFO_DEFAULT")
 _SCALARS = {"int": types.int64, "float": types.float64, "None": types.void}
 
 
@@ -41,6 +43,19 @@ def _kind(annotation: Any) -> str:
     )
 
 
+@contextmanager
+def _numba_defaults() -> Iterator[None]:
+    """Set aside the user's settings for debugging their own Numba code. Kernels cannot run as Python, or raise."""
+    numba.config.reload_config()
+    users = {name: getattr(numba.config, name) for name in _DEBUG_SETTINGS}
+    vars(numba.config).update(dict.fromkeys(users, 0))
+    try:
+        yield
+    finally:
+        vars(numba.config).update(users)
+
+
+@_numba_defaults()
 def compile_module(name: str, machine: Any) -> tuple[dict[str, list[str]], bytes]:
     """Each kernel's result and argument kinds, and one object file that defines sv_<kernel> for each."""
     signatures, linked = {}, llvm.parse_assembly("")

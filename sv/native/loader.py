@@ -1,7 +1,6 @@
 """Loads compiled kernels without importing Numba, which would cost ten times a short stage's work.
 
-Object code is cached per user, keyed by processor, library versions and source. The cache is optional: an entry
-that is damaged or cannot be written only costs a compilation.
+Object code is cached per user, keyed by processor, library versions and source.
 """
 
 import ctypes
@@ -10,12 +9,13 @@ import json
 import os
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from sv.native import cache
 
 LANES = 16
 _SCALARS: dict[str, Any] = {"int": ctypes.c_int64, "float": ctypes.c_double, "None": None}
@@ -48,6 +48,7 @@ class Kernels:
             if self._engine is None:
                 self._engine, self._signatures = _load(self._module)
             function = _bind(name, self._engine.get_function_address(f"sv_{name}"), *self._signatures[name])
+        function.engine = self._engine  # type: ignore[attr-defined]  # the code lives only as long as its engine
         setattr(self, name, function)
         return function
 
@@ -88,50 +89,17 @@ def _load(module: str) -> tuple[Any, dict[str, list[str]]]:
     key = hashlib.sha256(f"{triple} {cpu} {features} {llvmlite.__version__}".encode())
     for source in sources:
         key.update(source.read_bytes())
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    # Cluster nodes often have a read-only home, where every stage would otherwise compile again.
-    folders = [
-        os.environ.get("SV_CACHE_DIR") or f"{home}/sv",
-        f"{os.environ.get('TMPDIR') or '/tmp'}/sv-{os.geteuid()}",
-    ]
-    paths = [Path(folder, f"{module}-{key.hexdigest()[:24]}") for folder in folders]
+    name = f"{module}-{key.hexdigest()[:24]}"
 
-    entry = next(filter(None, map(_read, paths)), None)
+    entry = cache.fetch(name)
     if entry is None:
         from sv.native.compiler import compile_module
 
         signatures, code = compile_module(module, machine)
         entry = json.dumps(signatures).encode() + b"\n" + code
-        any(_write(path, entry) for path in paths)
+        cache.store(name, entry)
     header, code = entry.split(b"\n", 1)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return engine, json.loads(header)
-
-
-def _seal(path: Path, entry: bytes) -> bytes:
-    return hashlib.sha256(path.name.encode() + entry).digest()
-
-
-def _read(path: Path) -> bytes | None:
-    with suppress(OSError), open(path, "rb") as file:
-        # The entry is about to be executed, so another user's file is not trusted.
-        if os.fstat(file.fileno()).st_uid in (0, os.geteuid()):
-            seal, entry = file.read(32), file.read()
-            if seal == _seal(path, entry):
-                return entry
-    return None
-
-
-def _write(path: Path, entry: bytes) -> bool:
-    temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        temporary.write_bytes(_seal(path, entry) + entry)
-        temporary.replace(path)
-    except OSError:
-        with suppress(OSError):
-            temporary.unlink()
-        return False
-    return True
