@@ -7,7 +7,7 @@ import numpy as np
 
 from sv import limits
 from sv.compensation.levels import active_power
-from sv.errors import SvError, blame, require_range
+from sv.errors import SvError, blame, require_count, require_range
 from sv.frontend.config import FrontendConfig
 from sv.native.random import derive_seed
 from sv.noise.mix import add_noise, noise_power
@@ -34,7 +34,7 @@ class Conditions:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require_range("the sample rate", self.rate, 8000, 48000, "Hz")
+        require_count("the sample rate in Hz", self.rate, 8000, 48000)
         if bool(self.room) != bool(self.t60):
             raise SvError("--room and --t60 go together")
         if self.room:

@@ -27,6 +27,8 @@ class Calibration:
 
     def __post_init__(self) -> None:
         in_order = all(np.diff([100, *self.percents, 0]) < 0) and all(np.diff(self.thresholds) > 0)
+        if not np.isfinite(self.thresholds).all():
+            raise SvError("the calibration has a threshold that is not finite")
         if len(self.percents) != len(self.thresholds) or len(self.percents) < 2 or not in_order:
             raise SvError("the calibration's thresholds do not rise as its rates fall")
 

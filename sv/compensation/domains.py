@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, check_vector
 from sv.frontend.cepstrum import cepstral_matrix
 from sv.frontend.config import FrontendConfig
 from sv.noise.subtract import check_noise
@@ -38,6 +38,5 @@ def check_model(config: FrontendConfig, dim: int) -> None:
 
 def check_spectrum(config: FrontendConfig, dim: int, noise: np.ndarray) -> None:
     check_model(config, dim)
-    if noise.ndim != 1:
-        raise SvError("the noise must be one vector, not a matrix")
+    check_vector("the noise", noise)
     check_noise(noise, config.num_mel_bins)

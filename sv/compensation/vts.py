@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from sv.compensation.domains import cepstral_maps, check_spectrum
+from sv.errors import SvError
 from sv.frontend.config import FrontendConfig
 from sv.frontend.features import extract_features
 from sv.gmm.model import DiagGmm
@@ -21,6 +22,9 @@ def noise_variances(config: FrontendConfig) -> np.ndarray:
 
 def compensate(ubm: DiagGmm, models: DiagGmm, noise: np.ndarray, config: FrontendConfig) -> tuple[DiagGmm, DiagGmm]:
     """The UBM and a stack of its means-only models, for a (bins,) noise spectrum. All are expanded about the UBM."""
+    ubm.check_single()
+    if models.means.shape[1:] != ubm.means.shape:
+        raise SvError(f"the models must be a stack of shape (models, {ubm.num_gauss}, {ubm.dim})")
     check_spectrum(config, ubm.dim, noise)
     forward, inverse = cepstral_maps(config)
     static, power = config.static_dim, 1 if config.use_power else 2  # speech and noise add in power

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sv import limits
+from sv.errors import require_count, require_range
+
 
 class Stream(NamedTuple):
     filters: int  # mel filters; 0 takes the FFT bins of the lowest harmonics, from a long window
@@ -22,3 +25,19 @@ class SupervectorSettings:
     shrink: float = 200.0  # frames that pull each Gaussian's full covariance toward its diagonal
     relevance: float = 0.2
     rank: int = 100  # directions of large variance that are damped
+
+    def __post_init__(self) -> None:
+        require_range("the number of streams", len(self.streams), 1, 16)
+        for stream in self.streams:
+            require_count("a stream's filters", stream.filters, 0, limits.MODEL_DIMENSION)
+            require_count("a stream's cepstra", stream.cepstra, 1, limits.MODEL_DIMENSION // 2)
+            require_count("a stream's deltas", stream.deltas, 0, stream.cepstra)
+            require_count("a stream's delta window", stream.delta_window, 1, 100)
+        require_range("the setting root", self.root, 0, 1)
+        require_range("the setting alpha", self.alpha, 0, 100)
+        require_count("the setting tracker_frames", self.tracker_frames, 1, 1_000_000)
+        require_count("the setting copies", self.copies, 0, 100)
+        require_count("the setting gaussians", self.gaussians, 1, limits.GAUSSIANS)
+        require_range("the setting shrink", self.shrink, 1e-9, 1e12)
+        require_range("the setting relevance", self.relevance, 1e-9, 1e9)
+        require_count("the setting rank", self.rank, 0, 100_000)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, check_vector, require_count
+from sv.evaluation.roc import check_labels
 from sv.native.loader import LANES, Kernels, round_up
 from sv.native.random import derive_seed
 
@@ -30,6 +31,12 @@ class SpeakerBootstrap:
     ) -> None:
         from scipy.sparse import coo_array
 
+        check_labels(is_target)
+        require_count("the number of draws", draws, 1, 1_000_000)
+        for speakers in (model_speakers, test_speakers):
+            check_vector("the speakers", speakers, len(is_target))
+            if population and not (0 <= speakers.min() <= speakers.max() < population):
+                raise SvError(f"the speakers must be numbered from 0 to {population - 1}")
         if population:
             count, numbers = population, np.array([model_speakers, test_speakers])
         else:
@@ -54,6 +61,7 @@ class SpeakerBootstrap:
 
     def eers(self, scores: np.ndarray) -> np.ndarray:
         """The EER of each draw that holds both kinds of trial."""
+        check_vector("the scores", scores, len(self._is_target))
         order = np.argsort(scores)
         is_target, changes = self._is_target[order], np.append(np.diff(scores[order]) != 0, True)
         # Along a run of untied nontargets the ROC is one straight line.

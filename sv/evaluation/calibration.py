@@ -4,14 +4,20 @@ import math
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, check_matrix, require_range
 from sv.evaluation.floor import NO_SPEECH_SCORE
+from sv.evaluation.roc import check_labels
 
 _RIDGE = 1e-6  # on standardised scores; keeps the weights finite when the classes separate
 
 
 def fit_calibration(scores: np.ndarray, is_target: np.ndarray, p_target: float = 0.5) -> np.ndarray:
     """For (trials, systems) scores: a weight for each system, then an offset, that give log-likelihood ratios."""
+    check_matrix("the scores", scores)
+    check_labels(is_target)
+    require_range("the prior", p_target, 1e-9, 1 - 1e-9)
+    if len(scores) != len(is_target) or not np.isfinite(scores).all():
+        raise SvError(f"there must be one row of finite scores for each of the {len(is_target)} labels")
     measured = (scores != NO_SPEECH_SCORE).all(axis=1)
     scores, is_target = scores[measured], is_target[measured]
     if is_target.all() or not is_target.any():

@@ -5,11 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, check_vector
+
+
+def check_labels(is_target: np.ndarray) -> None:
+    """Refuse labels that are not a vector of booleans; numbers would be taken for indices."""
+    check_vector("the labels", is_target)
+    if is_target.dtype != bool:
+        raise SvError(f"the labels must be booleans, not {is_target.dtype}")
 
 
 class Roc:
     def __init__(self, targets: np.ndarray, nontargets: np.ndarray) -> None:
+        if np.ndim(targets) != 1 or np.ndim(nontargets) != 1:
+            raise SvError("the target and the nontarget scores must each be a vector")
         if not len(targets) or not len(nontargets):
             raise SvError(f"there are {len(targets)} target and {len(nontargets)} nontarget trials; both are needed")
         self.targets, self.nontargets = np.sort(targets), np.sort(nontargets)

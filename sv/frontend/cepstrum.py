@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, check_matrix, check_vector
 from sv.frontend.config import FrontendConfig
 from sv.native.loader import LANES, Kernels, round_up
 
@@ -34,6 +34,7 @@ def _padded_matrix(config: FrontendConfig) -> np.ndarray:
 
 def cepstra(mel: np.ndarray, config: FrontendConfig, energy: np.ndarray | None = None) -> np.ndarray:
     """(frames, static_dim) from linear mel energies; `energy` is needed where it takes c0's place."""
+    check_matrix("the mel energies", mel)
     frames, bins = mel.shape
     if bins != config.num_mel_bins:
         raise SvError(f"there are {bins} mel energies a frame, but --num-mel-bins is {config.num_mel_bins}")
@@ -52,12 +53,13 @@ def cepstra(mel: np.ndarray, config: FrontendConfig, energy: np.ndarray | None =
     )
     result = out[: frames * dim].reshape(frames, dim)
     if config.needs_energy:
-        result[:, -1 if config.htk_compat else 0] = log_energy(energy, config)
+        result[:, -1 if config.htk_compat else 0] = log_energy(energy, frames, config)
     return result
 
 
-def log_energy(energy: np.ndarray | None, config: FrontendConfig) -> np.ndarray:
+def log_energy(energy: np.ndarray | None, frames: int, config: FrontendConfig) -> np.ndarray:
     """Return the floored log of (frames,) frame energies, which only audio provides."""
     if energy is None:
         raise SvError("mel energies do not hold the frame energy that --use-energy needs; give --use-energy=false")
+    check_vector("the frame energies", energy, frames)
     return np.log(np.maximum(energy, max(config.energy_floor, 2.0**-23)))

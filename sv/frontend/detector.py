@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sv.errors import SvError
 from sv.frontend.config import FrontendConfig
 from sv.frontend.spectrum import mel_energies
 
@@ -78,8 +79,10 @@ def _with_hysteresis(frames: np.ndarray) -> np.ndarray:
 
 def speech_frames(samples: np.ndarray, rate: int) -> np.ndarray:
     """Mark the speech in mono samples at one of RATES: one boolean for every FRAME_SECONDS."""
+    if rate not in RATES:
+        raise SvError(f"the detector takes {RATES[0]} or {RATES[1]} Hz, not {rate}")
     config = framing(rate)
-    if len(samples) < config.window_samples:
+    if samples.size < config.window_samples:
         return np.zeros(0, bool)
     mel, _ = mel_energies(samples, config)
     speech = np.zeros(len(mel), bool)

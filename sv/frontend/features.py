@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sv.errors import check_matrix
 from sv.frontend.cepstrum import cepstra, log_energy
 from sv.frontend.config import FrontendConfig
 from sv.frontend.deltas import add_deltas, rasta
@@ -24,10 +25,12 @@ def mel_to_fbank(
 
     With config.use_energy, the log of the (frames,) `energy` is one more column.
     """
+    check_matrix("the mel energies", mel)
     floored = np.maximum(mel, np.float32(2.0**-23))
     static = floored**config.root_compression if config.root_compression else np.log(floored)
     if config.use_energy:
-        static = np.insert(static, static.shape[1] if config.htk_compat else 0, log_energy(energy, config), axis=1)
+        column = static.shape[1] if config.htk_compat else 0
+        static = np.insert(static, column, log_energy(energy, len(mel), config), axis=1)
     return _finish(static, config, speech)
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, check_matrix, require_count
 from sv.frontend.config import NORMALIZATIONS
 from sv.native.loader import Kernels, round_up
 
@@ -64,6 +64,8 @@ def normalize(features: np.ndarray, method: str, window: int = 300) -> np.ndarra
         raise SvError(f"the normalisation is {method!r}, but must be one of {', '.join(NORMALIZATIONS)}")
     if method == "none":
         return features
+    check_matrix("the features", features)
+    require_count("the window", window, 1, 1 << 30)
     if method == "warp":
         return warp(features, window)
     if method.startswith("sliding"):

@@ -7,13 +7,19 @@ import numpy as np
 
 from sv.frontend.config import FrontendConfig
 from sv.frontend.filters import analysis_window, mel_filters
-from sv.native.level import scale_and_add
+from sv.native.level import check_mono, scale_and_add
 from sv.native.loader import LANES, Kernels, aligned, round_up
 from sv.native.plans import fft_plan
 from sv.native.random import gaussian
 
 _kernels = Kernels("sv.frontend.kernels")
 _CHUNK_FRAMES = 1024
+
+
+def _count_frames(samples: np.ndarray, config: FrontendConfig) -> int:
+    if samples.size:
+        check_mono(samples)
+    return config.count_frames(samples.size)
 
 
 def _chunks(
@@ -46,7 +52,8 @@ class FilterBank:
         )
 
     def __call__(self, samples: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        config, frames = self._config, self._config.count_frames(len(samples))
+        config = self._config
+        frames = _count_frames(samples, config)
         bands, energy = np.empty((round_up(frames), self._bands), np.float32), np.empty(round_up(frames), np.float32)
         work = aligned(2 * config.fft_size + self._bands + 2 * LANES, LANES)
         for first, count, chunk in _chunks(samples, config, config.dither, seed):
@@ -66,7 +73,7 @@ def mel_energies(samples: np.ndarray, config: FrontendConfig, *, seed: int = 0) 
 
 def frame_powers(samples: np.ndarray, config: FrontendConfig) -> np.ndarray:
     """The mean square of each frame about its own mean, (frames,)."""
-    powers = np.empty(config.count_frames(len(samples)), np.float32)
+    powers = np.empty(_count_frames(samples, config), np.float32)
     for first, count, chunk in _chunks(samples, config, 0, 0):
         _kernels.frame_powers(chunk, count, config.shift_samples, config.window_samples, powers[first:])
     return powers

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, check_vector
 
 RANGE_DB = 30.0
 _CLICK_FRAMES = 4
@@ -10,6 +10,7 @@ _CLICK_FRAMES = 4
 
 def active_frames(powers: np.ndarray, range_db: float = RANGE_DB) -> np.ndarray:
     """Frames within `range_db` of the fifth loudest, so that neither a click nor the amount of silence matters."""
+    check_vector("the frame powers", powers)
     rank = max(len(powers) - 1 - _CLICK_FRAMES, 0)
     return powers > np.partition(powers, rank)[rank] * np.float32(10 ** (-range_db / 10))
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sv.errors import SvError
 from sv.gmm.model import DiagGmm
 from sv.gmm.stats import Stats
 
@@ -11,6 +12,8 @@ _VARIANCE_FLOOR = 0.01  # of the UBM's
 
 def map_adapt(ubm: DiagGmm, stats: Stats, *, relevance: float = RELEVANCE, update: str = "m") -> DiagGmm:
     """Adapt the means (m), variances (v) and weights (w) that `update` names. Variances need `stats.squares`."""
+    if stats.sums.shape != ubm.means.shape or ("v" in update and stats.squares.shape != ubm.means.shape):
+        raise SvError(f"the statistics are not of a model of shape {ubm.means.shape}, or lack the squares for v")
     counts = stats.counts[:, None]
     mass = np.maximum(counts + relevance, 1e-10)
     prior = mass - counts
@@ -27,4 +30,4 @@ def map_adapt(ubm: DiagGmm, stats: Stats, *, relevance: float = RELEVANCE, updat
         share = stats.counts / mass[:, 0]
         weights = share * stats.counts / stats.counts.sum() + (1 - share) * weights
         weights = weights / weights.sum()
-    return DiagGmm(weights, means, variances)
+    return DiagGmm(weights, means, variances, ubm.fingerprint)

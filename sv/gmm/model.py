@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, check_matrix
+from sv.gmm import lineage
 from sv.native.loader import LANES, aligned, round_up
 
 
@@ -14,11 +15,27 @@ class DiagGmm:
     """weights (G,), means (G, D) and variances (G, D).
 
     A stack of models has one more leading axis on each; weights and variances of length 1 there are shared by all.
+    `parent` is the fingerprint of the UBM that a speaker's model was adapted from, if that is known.
     """
 
     weights: np.ndarray
     means: np.ndarray
     variances: np.ndarray
+    parent: bytes = b""
+
+    def __post_init__(self) -> None:
+        shape = self.means.shape
+        stacks = [shape[:-2], (1,)] if len(shape) == 3 else [()]
+        is_whole = len(shape) in (2, 3) and self.means.size > 0
+        if not (
+            is_whole
+            and self.weights.shape in [(*stack, shape[-2]) for stack in stacks]
+            and self.variances.shape in [(*stack, *shape[-2:]) for stack in stacks]
+        ):
+            raise SvError(
+                f"weights {self.weights.shape}, means {shape} and variances {self.variances.shape} are not of one "
+                "model, (G,) (G, D) (G, D), nor of a stack, where each has one more axis"
+            )
 
     @property
     def num_gauss(self) -> int:
@@ -27,6 +44,23 @@ class DiagGmm:
     @property
     def dim(self) -> int:
         return self.means.shape[-1]
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """What tells this model from others; see sv.gmm.lineage."""
+        return lineage.fingerprint(self.means, self.variances)
+
+    def check_single(self) -> None:
+        """Refuse a stack."""
+        if self.means.ndim != 2:
+            raise SvError(f"one model is needed here, not a stack of {len(self.means)}")
+
+    def check_values(self) -> None:
+        """Refuse numbers that make no mixture."""
+        if not (self.variances.min() > 0 and np.isfinite(self.variances.max() + abs(self.means).max())):
+            raise SvError("the model has a variance that is not positive, or a value that is out of range")
+        if not (self.weights.min() >= 0 and abs(self.weights.sum(axis=-1) - 1).max() <= 0.01):
+            raise SvError("the model's weights are negative or do not sum to 1")
 
     def take(self, models: np.ndarray | slice) -> "DiagGmm":
         """Some models of a stack."""
@@ -44,10 +78,11 @@ class DiagGmm:
         return np.log(np.maximum(self.weights, 1e-30)) - 0.5 * spread.sum(axis=-1)
 
     def check_features(self, features: np.ndarray) -> np.ndarray:
-        if features.ndim != 2 or features.shape[1] != self.dim:
-            raise SvError(f"the features have dimension {features.shape[-1]}, but the model has {self.dim}")
-        if not len(features):
-            raise SvError("there are no frames")
+        """Return (frames, D) features as the kernels take them."""
+        self.check_single()
+        check_matrix("the features", features)
+        if features.shape[1] != self.dim:
+            raise SvError(f"the features have dimension {features.shape[1]}, but the model has {self.dim}")
         return np.ascontiguousarray(features, np.float32)
 
     @cached_property
@@ -66,28 +101,3 @@ class DiagGmm:
         matrix[1 : dim + 1, :count] = ((self.means - self.centre) / self.variances).T
         matrix[dim + 1 : 2 * dim + 1, :count] = -0.5 / self.variances.T
         return matrix
-
-
-class ModelStack:
-    """Collects a UBM's speaker models into one stack, holding weights and variances once unless `adapted`."""
-
-    def __init__(self, ubm: DiagGmm, count: int, *, adapted: bool = False) -> None:
-        self._ubm, self._adapted, shared = ubm, adapted, ubm.stacked()
-        copies = count if adapted else 1
-        means = np.empty((count, *ubm.means.shape), np.float32)
-        self.models = DiagGmm(shared.weights.repeat(copies, axis=0), means, shared.variances.repeat(copies, axis=0))
-
-    def put(self, number: int, model: DiagGmm) -> None:
-        ubm = self._ubm
-        if model.means.shape != ubm.means.shape:
-            raise SvError(f"the model is {model.num_gauss} x {model.dim}, but the UBM is {ubm.num_gauss} x {ubm.dim}")
-        self.models.means[number] = model.means
-        if self._adapted:
-            self.models.weights[number], self.models.variances[number] = model.weights, model.variances
-            return
-        # The tolerance allows for Kaldi's text form.
-        if any(
-            (np.abs(own - base) > 1e-4 * base).any()
-            for own, base in ((model.weights, ubm.weights), (model.variances, ubm.variances))
-        ):
-            raise SvError("its weights or variances are not the UBM's: it comes from another UBM, or needs --adapted")

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sv.errors import SvError
+from sv import limits
+from sv.errors import SvError, require_count
 from sv.gmm.model import DiagGmm
 from sv.native.loader import LANES, Kernels, aligned, round_up
 
@@ -30,6 +31,11 @@ class Scorer:
     """Scores utterances against a stack of models, on the UBM's `top` best Gaussians for each frame (0: all)."""
 
     def __init__(self, ubm: DiagGmm, models: DiagGmm, *, top: int = 5) -> None:
+        ubm.check_single()
+        ubm.check_values()
+        if models.means.ndim != 3:
+            raise SvError("the models must be a stack; DiagGmm.stacked makes a stack of one")
+        require_count("top", top, 0, limits.GAUSSIANS)
         self._ubm, self._top = ubm, min(top or ubm.num_gauss, ubm.num_gauss)
         self._count, gaussians, dim = models.means.shape
         if (gaussians, dim) != ubm.means.shape:
@@ -51,7 +57,9 @@ class Scorer:
     def __call__(self, features: np.ndarray, models: np.ndarray | None = None) -> np.ndarray:
         """One score for each of the given model numbers, or for all."""
         ubm, top, frames = self._ubm, self._top, self._ubm.check_features(features)
-        models = np.arange(self._count) if models is None else models
+        models = np.arange(self._count) if models is None else np.asarray(models)
+        if models.dtype.kind not in "iu" or not 0 <= models.min(initial=0) <= models.max(initial=0) < self._count:
+            raise SvError(f"the model numbers must be whole numbers from 0 to {self._count - 1}")
         touched = np.zeros(len(self._bank), bool)
         touched[models // LANES] = True
         blocks = np.flatnonzero(touched).astype(np.int32)

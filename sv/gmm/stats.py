@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, check_matrix
+from sv.gmm import lineage
 from sv.gmm.model import DiagGmm
 from sv.native.loader import Kernels, aligned, round_up
 
@@ -16,22 +17,35 @@ _BLOCK_FRAMES = 96
 class Stats:
     """Posterior-weighted counts (G,), sums (G, D) and sums of squares (G, D), in float64.
 
-    `squares` has no columns where it was not asked for.
+    `squares` has no columns where it was not asked for. `ubm` is the fingerprint of the model that gave the posteriors,
+    if that is known. `summings` counts how many times in a row sum-accs has added up the files behind these.
     """
 
     counts: np.ndarray
     sums: np.ndarray
     squares: np.ndarray
     log_likelihood: float = 0.0
+    ubm: bytes = b""
+    summings: int = 0
+
+    def __post_init__(self) -> None:
+        check_matrix("the sums", self.sums)
+        count, dim = self.sums.shape
+        if self.counts.shape != (count,) or self.squares.shape not in ((count, dim), (count, 0)):
+            raise SvError(f"counts {self.counts.shape} and squares {self.squares.shape} do not fit sums {(count, dim)}")
 
     def __add__(self, other: "Stats") -> "Stats":
         if self.sums.shape != other.sums.shape or self.squares.shape != other.squares.shape:
             raise SvError(f"statistics of shape {other.sums.shape} cannot be added to those of {self.sums.shape}")
+        if lineage.differ(self.ubm, other.ubm):
+            raise SvError("the statistics were accumulated with another UBM than those before them")
         return Stats(
             self.counts + other.counts,
             self.sums + other.sums,
             self.squares + other.squares,
             self.log_likelihood + other.log_likelihood,
+            self.ubm or other.ubm,
+            max(self.summings, other.summings),
         )
 
     @property
@@ -41,7 +55,8 @@ class Stats:
 
 def accumulate(gmm: DiagGmm, features: np.ndarray, *, squares: bool = True) -> Stats:
     """The statistics of (frames, D) features."""
-    frames, dim, centre = gmm.check_features(features), gmm.dim, gmm.centre
+    frames = gmm.check_features(features)
+    dim, centre = gmm.dim, gmm.centre
     terms, pitch = gmm.coefficients.shape
     wanted = terms if squares else round_up(dim + 1, 4)
     totals = np.zeros((wanted, pitch))
@@ -55,4 +70,4 @@ def accumulate(gmm: DiagGmm, features: np.ndarray, *, squares: bool = True) -> S
     centred = totals[:, 1 : dim + 1]
     sums = centred + totals[:, :1] * centre
     second = totals[:, dim + 1 : 2 * dim + 1] + (centred + sums) * centre if squares else totals[:, :0]
-    return Stats(totals[:, 0], sums, second, likelihood)
+    return Stats(totals[:, 0], sums, second, likelihood, gmm.fingerprint)

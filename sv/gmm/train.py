@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from sv import limits
-from sv.errors import SvError, require_range
+from sv.errors import SvError, check_matrix, require_count, require_range
 from sv.gmm.model import DiagGmm
 from sv.gmm.stats import Stats, accumulate
 from sv.native.random import derive_seed, gaussian
@@ -91,7 +91,9 @@ def initialize(
 ) -> DiagGmm:
     """Grow a mixture from one Gaussian by splitting, with a few EM passes on a sample at each size."""
     options = options or UpdateOptions()
-    require_range("--num-gauss", num_gauss, 1, limits.GAUSSIANS)
+    require_count("--num-gauss", num_gauss, 1, limits.GAUSSIANS)
+    if isinstance(frames, np.ndarray):
+        check_matrix("the features", frames)
     if len(frames) < num_gauss * options.min_count:
         raise SvError(
             f"{len(frames)} frames are too few for {num_gauss} Gaussians of {options.min_count:g} frames each"

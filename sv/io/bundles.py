@@ -8,7 +8,7 @@ import json
 import re
 import zlib
 from dataclasses import dataclass
-from io import BytesIO
+from io import BufferedReader, BytesIO, RawIOBase
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ import numpy as np
 from sv.errors import SvError
 
 _CHECKSUM_BYTES = 4
+_CHECKSUM_OF_CHECKED = 0x2144DF1C  # the CRC-32 of any data that ends in its own
+_SETTINGS_ALONE = re.compile(rb"[\w-]+  \[ \d+ \]\n[^\n]*\n.{4}", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -47,5 +49,28 @@ def decode_bundle(mark: str, version: int, data: bytes, start: int = 0) -> Bundl
         raise SvError(f"has format {int(found[1])}, but this release reads up to {version}; upgrade sv")
     if not found or _checksum(memoryview(data)[:-_CHECKSUM_BYTES]) != data[-_CHECKSUM_BYTES:]:
         raise SvError("is cut short or damaged: its checksum is wrong")
-    header = json.loads(file.readline())
-    return Bundle(header["settings"], {name: np.lib.format.read_array(file) for name in header["arrays"]})
+    try:
+        header = json.loads(file.readline())
+        return Bundle(dict(header["settings"]), {name: np.lib.format.read_array(file) for name in header["arrays"]})
+    except (KeyError, TypeError, ValueError, EOFError, RecursionError) as error:
+        raise SvError(f"its content is damaged ({error})") from None
+
+
+class Checksummed(RawIOBase):
+    """Passes a stream on, so that its reader can check a bundle that follows what it has read."""
+
+    def __init__(self, stream: BufferedReader) -> None:
+        self._stream = stream
+        self._checksum = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._stream.readinto(buffer)
+        self._checksum = zlib.crc32(memoryview(buffer)[:size], self._checksum)
+        return size
+
+    def ends_in_bundle(self, rest: bytes) -> bool:
+        """Tell whether `rest`, the stream's last bytes, is a bundle of settings alone, and the whole is undamaged."""
+        return bool(_SETTINGS_ALONE.fullmatch(rest)) and self._checksum == _CHECKSUM_OF_CHECKED

@@ -7,9 +7,11 @@ import numpy as np
 
 from sv import limits
 from sv.errors import SvError, require_range
+from sv.gmm.lineage import FINGERPRINT_BYTES
 from sv.gmm.model import DiagGmm
 from sv.gmm.stats import Stats
 from sv.io.arrays import encode_array, read_array, read_integer, read_token, show
+from sv.io.tags import add_tag, read_tag
 
 _ALL_PARAMETERS = 7  # Kaldi's flags for means, variances and weights
 
@@ -42,10 +44,13 @@ def _read_gmm(stream: BufferedReader, binary: bool) -> DiagGmm:
     _check_shapes(weights, scaled, precisions)
     if not (precisions.min() > 1e-18 and precisions.max() < 1e18 and np.abs(scaled).max() < 1e18):
         raise SvError("the model has a variance that is not positive, or a value that is out of range")
-    if weights.min() < 0 or weights.max() > 1.01 or abs(weights.sum() - 1) > 0.01:
-        raise SvError("the model's weights are negative or do not sum to 1")
     precisions = precisions.astype(np.float32, copy=False)
-    return DiagGmm(weights.astype(np.float32), scaled.astype(np.float32, copy=False) / precisions, 1 / precisions)
+    scaled = scaled.astype(np.float32, copy=False)
+    constants = np.clip(fields.get(b"<GCONSTS>", np.zeros(0)), -1e38, 1e38).astype(np.float32)
+    parent = read_tag(constants, FINGERPRINT_BYTES, scaled)
+    gmm = DiagGmm(np.clip(weights, -2, 2).astype(np.float32), scaled / precisions, 1 / precisions, parent)
+    gmm.check_values()
+    return gmm
 
 
 def _read_stats(stream: BufferedReader, binary: bool) -> Stats:
@@ -57,7 +62,11 @@ def _read_stats(stream: BufferedReader, binary: bool) -> Stats:
     _check_shapes(counts, sums, squares)
     if counts.min() < 0:
         raise SvError("the statistics hold a negative count")
-    return Stats(counts, sums, squares)
+    if squares.min() < 0:
+        raise SvError("the statistics hold a negative sum of squares")
+    tag = read_tag(squares, FINGERPRINT_BYTES + 1, counts) or bytes(FINGERPRINT_BYTES + 1)
+    summings, knows_ubm = divmod(tag[-1], 2)
+    return Stats(counts, sums, squares, ubm=tag[:-1] if knows_ubm else b"", summings=summings)
 
 
 def read_model(stream: BufferedReader, binary: bool) -> DiagGmm | Stats:
@@ -73,20 +82,26 @@ def _encode_fields(name: bytes, header: bytes, fields: dict[bytes, np.ndarray], 
 
 
 def encode_gmm(gmm: DiagGmm, binary: bool = True) -> bytes:
+    """The tag of the model's parent goes in the constants, which every reader computes anew."""
+    gmm.check_single()
     precisions = (1 / gmm.variances).astype(np.float32)
+    scaled = (gmm.means * precisions).astype(np.float32)
+    constants = gmm.constants().astype(np.float32)
     fields = {
-        b"GCONSTS": gmm.constants().astype(np.float32),
+        b"GCONSTS": add_tag(constants, gmm.parent, scaled) if gmm.parent else constants,
         b"WEIGHTS": gmm.weights.astype(np.float32),
-        b"MEANS_INVVARS": (gmm.means * precisions).astype(np.float32),
+        b"MEANS_INVVARS": scaled,
         b"INV_VARS": precisions,
     }
     return _encode_fields(b"DiagGMM", b"" if binary else b"\n", fields, binary)
 
 
 def encode_stats(stats: Stats, binary: bool = True) -> bytes:
-    """In double precision, which Kaldi reads although it writes single."""
+    """In double precision, which Kaldi reads although it writes single. The tag goes in the squares."""
     sizes = (stats.sums.shape[1], len(stats.counts), _ALL_PARAMETERS)
     marks = zip(("<bi", "<bi", "<bH"), (4, 4, -2), sizes)
     integers = tuple(struct.pack(*mark) if binary else b"%d " % mark[2] for mark in marks)
-    fields = {b"OCCUPANCY": stats.counts, b"MEANACCS": stats.sums, b"DIAGVARACCS": stats.squares}
+    tag = (stats.ubm or bytes(FINGERPRINT_BYTES)) + bytes([2 * min(stats.summings, 127) + bool(stats.ubm)])
+    squares = add_tag(stats.squares, tag, stats.counts)
+    fields = {b"OCCUPANCY": stats.counts, b"MEANACCS": stats.sums, b"DIAGVARACCS": squares}
     return _encode_fields(b"GMMACCS", b"<VECSIZE> %s<NUMCOMPONENTS> %s<FLAGS> %s" % integers, fields, binary)

@@ -2,16 +2,18 @@
 
 import re
 from io import BufferedReader
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from sv import limits
 from sv.errors import SvError, blame
 from sv.gmm.model import DiagGmm
 from sv.gmm.stats import Stats
 from sv.io.arrays import encode_array, read_array, skip_space
 from sv.io.audio import Audio, encode_wav
 from sv.io.audio_files import Gather, is_audio, join, read_audio, read_audio_entry
+from sv.io.bundles import Checksummed
 from sv.io.inputs import open_input, split_offset
 from sv.io.models import encode_gmm, encode_stats, read_model
 from sv.io.specifiers import is_specifier
@@ -19,6 +21,7 @@ from sv.io.specifiers import is_specifier
 Value = np.ndarray | Audio | DiagGmm | Stats
 Kind = TypeVar("Kind", np.ndarray, Audio, DiagGmm, Stats)
 
+MORE_DATA = "has more data after its first object: it is damaged, or files were joined (sum-accs adds statistics)"
 _NAMES = {Audio: "audio", DiagGmm: "a DiagGmm", Stats: "GMM statistics", np.ndarray: "a vector or matrix"}
 _RANGE = re.compile(r"(.+)\[(?:(\d{1,10}):(\d{1,10})|:)?(?:,(?:(\d{1,10}):(\d{1,10})|:))?\]", re.ASCII)
 _ROW_SLACK = 3  # Kaldi lets a range overrun by this much, for rounding in segments
@@ -68,13 +71,28 @@ def gathered(value: Value, gather: Gather | None) -> Value:
     return gather(iter([expect(value, Audio)])) if gather else value
 
 
+def _read_only_object(stream: BufferedReader) -> Value:
+    """Read a file's one object. Only the settings that enrol puts after a DiagGmm may follow it."""
+    checksummed = Checksummed(stream)
+    reader: Any = BufferedReader(checksummed)
+    value = read_entry(reader)
+    rest = reader.read(limits.LINE_BYTES)
+    if rest.strip() and not checksummed.ends_in_bundle(rest):
+        raise SvError(MORE_DATA)
+    return value
+
+
 def read_file(name: str, gather: Gather | None = None) -> Value:
     """Read the object in a file, a pipe, or at an offset. With `gather` it must be audio, whose parts that joins."""
     location, bounds = split_range(name)
     with blame(name), open_input(location) as stream:
-        if split_offset(location)[1] is not None or is_object(stream.peek(1)):
-            return gathered(take_range(read_entry(stream), bounds), gather)
-        return take_range(read_audio(stream, gather or join), bounds)
+        if split_offset(location)[1] is not None:
+            value = read_entry(stream)
+        elif is_object(stream.peek(1)):
+            value = _read_only_object(stream)
+        else:
+            return take_range(read_audio(stream, gather or join), bounds)
+        return gathered(take_range(value, bounds), gather)
 
 
 def load(name: str, kind: type[Kind]) -> Kind:
@@ -85,7 +103,7 @@ def load(name: str, kind: type[Kind]) -> Kind:
         value = read_file(name)
     else:
         with blame(name), open_input(name) as stream:
-            value = read_entry(stream)
+            value = _read_only_object(stream) if split_offset(name)[1] is None else read_entry(stream)
     with blame(name):
         return expect(value, kind)
 

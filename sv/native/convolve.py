@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sv.errors import check_vector, require_count
 from sv.native.loader import LANES, Kernels, aligned, round_up
 from sv.native.plans import fft_plan
 
@@ -11,6 +12,7 @@ _CHUNK_BLOCKS = 256
 
 class Convolver:
     def __init__(self, response: np.ndarray) -> None:
+        check_vector("the response", response)
         # About 16 parts balance the transforms against the products.
         self._hop = hop = int(np.clip(1 << (len(response) // 24).bit_length(), 64, 4096))
         parts = np.pad(response, (0, -len(response) % hop)).reshape(-1, hop)[::-1]
@@ -20,6 +22,7 @@ class Convolver:
 
     def __call__(self, signal: np.ndarray, start: int, count: int) -> np.ndarray:
         """Samples `start` to `start + count` of the full convolution, as float32."""
+        require_count("the number of samples", count, 1, 1 << 40)
         hop, parts, size = self._hop, self._parts, 2 * self._hop
         total = round_up(-(-count // hop))
         out, work, plan = aligned(total * hop), aligned(2 * size + 2, LANES), fft_plan(size)

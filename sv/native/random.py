@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 
+from sv.errors import require_count
 from sv.native.loader import Kernels, round_up
 
 _kernels = Kernels("sv.native.signal_kernels")
@@ -17,6 +18,7 @@ def derive_seed(*parts: object) -> int:
 
 def gaussian(seed: int, count: int, first: int = 0) -> np.ndarray:
     """`count` standard normal float32 values, from position `first` of the seed's stream."""
+    require_count("the number of samples", count, 0, 1 << 40)
     skipped = first % 32
     values = np.empty(round_up(skipped + count, 32), np.float32)
     _kernels.gaussian(seed, first - skipped, len(values), values)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, check_matrix, require_count
 from sv.native.loader import LANES, Kernels
 
 _kernels = Kernels("sv.noise.kernels")
@@ -33,12 +33,17 @@ def split_padding(mel: np.ndarray, frames: int) -> tuple[np.ndarray, np.ndarray]
 
 def track_noise(mel: np.ndarray, window: int = TRACKER_FRAMES) -> np.ndarray:
     """The noise in each frame: the mean of the quietest 15% of a centred window. It scales with the input."""
-    (count, bins), mel = mel.shape, np.ascontiguousarray(mel, np.float32)
+    check_matrix("the mel energies", mel)
+    require_count("the window", window, 1, 1 << 30)
+    mel = np.ascontiguousarray(mel, np.float32)
+    count, bins = mel.shape
     window, floor = min(window, count), max(1e-8 * mel.mean(), np.float32(1e-30))
     quiet = min(max(3, int(_QUIET_SHARE * window)), window)
     loudness = np.zeros(count + LANES, np.float32)
     # By the mean log, a frame is quiet only if most of its bands are, whatever the noise's colour.
     np.einsum("tb->t", np.log(mel + floor), out=loudness[:count])
+    if not np.isfinite(loudness).all():
+        raise SvError("the mel energies are negative or not finite")
     starts = np.append(np.arange(0, count - window, max(window // _TRACKER_STEPS, 1)), count - window).astype(np.int32)
     knots, noise = np.zeros((len(starts) + 1, bins), np.float32), np.empty_like(mel)
     _kernels.quiet_means(mel, bins, loudness, starts, len(starts), window, quiet, knots)
@@ -55,5 +60,8 @@ def frame_snr(mel: np.ndarray, noise: np.ndarray) -> np.ndarray:
 
 def detect_speech(mel: np.ndarray, noise: np.ndarray | None = None) -> np.ndarray:
     """Frames of power energies that are 3 dB above the noise, and within 40 dB of the loudest."""
+    check_matrix("the mel energies", mel)
+    if noise is not None and noise.shape not in (mel.shape, mel.shape[1:]):
+        raise SvError(f"the noise has shape {noise.shape}, but the mel energies have {mel.shape}")
     level, snr = np.einsum("tb->t", mel), frame_snr(mel, track_noise(mel) if noise is None else noise)
     return (snr > 10 ** (_SPEECH_SNR_DB / 10)) & (level > level.max() * 10 ** (-_SPEECH_RANGE_DB / 10))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sv.errors import SvError
+from sv import limits
+from sv.errors import SvError, require_count, require_range
 from sv.native.convolve import Convolver
-from sv.native.level import mean_square
+from sv.native.level import check_mono, mean_square
 from sv.native.random import gaussian
 
 NoiseSource = Callable[[int, int, int], np.ndarray]
@@ -30,6 +31,7 @@ def coloured(magnitudes: np.ndarray) -> NoiseSource:
 
 def pink(rate: float) -> NoiseSource:
     """Equal power in each octave from 20 Hz up, and none at 0 Hz."""
+    require_range("the sample rate", rate, 1, limits.SAMPLE_RATE, "Hz")
     hertz = np.linspace(0, rate / 2, 2049)
     return coloured(np.sqrt(hertz) / np.maximum(hertz, _PINK_CORNER_HZ))
 
@@ -42,6 +44,7 @@ class _Loop:
     silent_power: float
 
     def __call__(self, seed: int, start: int, count: int) -> np.ndarray:
+        require_count("the number of samples", count, 0, 1 << 40)
         loop = self.samples
         head = loop[(seed + start) % len(loop) :][:count]
         repeats, rest = divmod(count - len(head), len(loop))
@@ -52,6 +55,7 @@ def recorded(samples: np.ndarray, region: tuple[float, float] = (0.0, 1.0)) -> N
     """The stretch between two fractions of a recording, looped, from a seeded offset."""
     if not 0 <= region[0] < region[1] <= 1:
         raise SvError(f"the region {region[0]:g},{region[1]:g} is not two rising fractions from 0 to 1")
+    check_mono(samples)
     loop = samples[int(region[0] * len(samples)) : int(region[1] * len(samples))].astype(np.float32)
     if not len(loop) or loop.min() == loop.max():
         raise SvError("the noise is silent")

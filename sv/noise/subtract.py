@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, check_matrix
 from sv.native.loader import Kernels
 from sv.options import check_options, option
 
@@ -21,6 +21,8 @@ class Subtraction:
 
 
 def check_noise(noise: np.ndarray, bins: int) -> None:
+    if noise.ndim not in (1, 2) or not noise.size:
+        raise SvError(f"the noise must be a vector or a matrix, but its shape is {noise.shape}")
     if noise.shape[-1] != bins:
         raise SvError(f"the noise has {noise.shape[-1]} mel bins, but the speech has {bins}")
     if noise.min() < 0:
@@ -29,6 +31,7 @@ def check_noise(noise: np.ndarray, bins: int) -> None:
 
 def subtract(mel: np.ndarray, noise: np.ndarray, options: Subtraction) -> np.ndarray:
     """max(Y - alpha N, beta Y) for (frames, bins) energies; the noise is (bins,) or (frames, bins)."""
+    check_matrix("the mel energies", mel)
     check_noise(noise, mel.shape[1])
     if noise.ndim == 2 and len(noise) != len(mel):
         raise SvError(f"the noise has {len(noise)} frames, but the speech has {len(mel)}")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sv.errors import check_vector, require_range
 from sv.room.geometry import SPEED_OF_SOUND, Point
 
 _FIT_DB = (-5, -35)
@@ -15,6 +16,8 @@ def decay_curve(response: np.ndarray) -> np.ndarray:
 
 def measure_t60(response: np.ndarray, rate: float) -> float:
     """T30: the line fitted from -5 to -35 dB of the decay curve, extended to 60 dB. 0 if there is no decay."""
+    check_vector("the response", response)
+    require_range("the sample rate", rate, 1e-9, np.inf, "Hz")
     curve = decay_curve(response)
     levels = curve[(curve <= _FIT_DB[0]) & (curve >= _FIT_DB[1])]
     time = np.arange(len(levels)) - (len(levels) - 1) / 2

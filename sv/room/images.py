@@ -51,6 +51,7 @@ def render(
 
     `reflection` holds the pressure coefficients of the walls x=0, x=L, y=0, y=W, the floor and the ceiling.
     """
+    require_range("the sample rate", rate, 1000, limits.SAMPLE_RATE, "Hz")
     reach, images = seconds * SPEED_OF_SOUND, math.inf
     if order is not None:
         require_range("--order", order, 0, limits.ORDER)

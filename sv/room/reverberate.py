@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sv.errors import SvError
+from sv.errors import SvError, require_count
 from sv.native.convolve import Convolver
 from sv.native.level import check_mono, mean_square
 
@@ -31,6 +31,7 @@ class Reverberator:
         keep_level: bool = True,
     ) -> None:
         self._convolve, self._keep_level = Convolver(response), keep_level
+        require_count("the direct path's sample", direct, 0, len(response) - 1)
         self._start = direct if align else 0
         self._extra = 0 if keep_length else len(response) - 1 - self._start
 

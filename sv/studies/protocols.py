@@ -28,6 +28,11 @@ class Protocol:
     def groups(self) -> list[str]:
         return [group for group in self.trials if group != "dev"]
 
+    def learnt_and_tested(self) -> tuple[set[str], set[str]]:
+        """Return the utterances that train or enrol, and those that are tests."""
+        tested = {test for trials in self.trials.values() for _, test, _ in trials}
+        return {key for keys in self.sets.values() for key in keys} - tested, tested
+
     def add_group(self, group: str, enrol: list[str], trials: list[Trial]) -> None:
         if {is_target for *_, is_target in trials} != {True, False}:
             raise SvError(f"group {group} needs at least two speakers to try, each with two utterances or more")

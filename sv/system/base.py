@@ -14,13 +14,12 @@ from sv.gmm.model import DiagGmm
 class Speaker:
     """An enrolled person.
 
-    A vector model begins with its system's signature. A GMM has the means of its UBM and the settings of its front end
-    beside it, unless it comes from a bare DiagGmm.
+    A vector model begins with its system's signature. A GMM has the settings of its front end beside it, unless it
+    comes from a bare DiagGmm.
     """
 
     model: np.ndarray | DiagGmm
     speech_seconds: float | None = None
-    ubm_means: np.ndarray | None = None
     front_end: dict[str, Any] | None = None
 
 

@@ -15,7 +15,7 @@ from sv.embedding.catalogue import locate
 from sv.embedding.network import NetworkExtractor, same_fingerprint
 from sv.embedding.settings import Stream, SupervectorSettings
 from sv.embedding.supervector import Background, SupervectorExtractor
-from sv.errors import SvError, blame
+from sv.errors import SvError, blame, check_vector
 from sv.gmm.model import DiagGmm
 from sv.io.bundles import Bundle, decode_bundle, encode_bundle
 from sv.io.outputs import Outputs
@@ -32,7 +32,7 @@ def _pack_supervectors(system: VectorSystem, extractor: SupervectorExtractor) ->
     arrays: dict[str, np.ndarray] = {}
     for number, (background, damping) in enumerate(zip(extractor.backgrounds, system.backend.parts)):
         stream = {
-            **asdict(background.ubm),
+            **{name: getattr(background.ubm, name) for name in ("weights", "means", "variances")},
             **asdict(damping),
             "whiteners": background.whiteners,
             "offset": offsets[number] if offsets else np.zeros(background.ubm.dim, np.float32),
@@ -47,9 +47,23 @@ def _with_tuples(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()}
 
 
+def _check_stream(background: Background, damping: Damping) -> None:
+    """Refuse numbers that no training gives."""
+    background.ubm.check_values()
+    if not np.diagonal(background.whiteners, axis1=1, axis2=2).min() > 0:
+        raise SvError("a whitener is singular")
+    if not np.einsum("rs,rs->r", damping.axes, damping.axes).max(initial=0) < 1.001:
+        raise SvError("a damping axis is longer than 1")
+    if not np.linalg.norm(damping.centre) < 1.001:
+        raise SvError("the centre of unit vectors is longer than 1")
+
+
 def _unpack_supervectors(bundle: Bundle) -> VectorSystem:
     def shaped(stream: int, name: str, *shape: int) -> np.ndarray:
-        return bundle.arrays[f"{stream}.{name}"].astype(np.float32, copy=False).reshape(shape)
+        values = bundle.arrays[f"{stream}.{name}"].astype(np.float32, copy=False).reshape(shape)
+        if not np.isfinite(values).all():
+            raise SvError(f"{stream}.{name} holds NaN or infinite values")
+        return values
 
     stored = bundle.settings["supervectors"]
     settings = SupervectorSettings(**stored | {"streams": tuple(Stream(*row) for row in stored["streams"])})
@@ -63,7 +77,10 @@ def _unpack_supervectors(bundle: Bundle) -> VectorSystem:
         backgrounds.append(Background(ubm, shaped(number, "whiteners", count, dim, dim)))
         dampings.append(Damping(shaped(number, "centre", count * dim), shaped(number, "axes", -1, count * dim)))
         offsets.append(shaped(number, "offset", dim))
+        with blame(f"the system is damaged in stream {number}"):
+            _check_stream(backgrounds[-1], dampings[-1])
     extractor = SupervectorExtractor(settings, conditions.rate, backgrounds)
+    _ = extractor.streams  # settings that make no front end are this file's fault, not the first recording's
     return VectorSystem(
         extractor,
         DampedCosine(dampings),
@@ -89,7 +106,8 @@ def _unpack_network(bundle: Bundle) -> VectorSystem:
         network = NetworkExtractor(source, bundle.settings["front_end"], name)
         if not same_fingerprint(network.fingerprint, bundle.arrays["fingerprint"]):
             raise SvError("does not answer as it did in training: it is another network, or the runtime is faulty")
-    return VectorSystem(network, Cosine(), bundle.arrays["signature"])
+    check_vector("its signature", bundle.arrays["signature"])
+    return VectorSystem(network, Cosine(), bundle.arrays["signature"].astype(np.float32))
 
 
 def encode_system(system: VectorSystem) -> bytes:
@@ -116,7 +134,7 @@ def decode_system(data: bytes) -> VectorSystem:
         system = _unpack_network(bundle) if "network" in bundle.settings else _unpack_supervectors(bundle)
         calibration = bundle.settings["calibration"]
         return replace(system, calibration=calibration and decode_calibration(calibration))
-    except (KeyError, ValueError, TypeError) as error:
+    except (LookupError, ValueError, TypeError, AttributeError, OverflowError, StopIteration) as error:
         raise SvError(f"the system is cut short or damaged ({error})") from None
 
 

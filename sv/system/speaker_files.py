@@ -4,16 +4,18 @@ A GMM's file begins with its DiagGmm, which is all that Kaldi reads.
 """
 
 import os
+from dataclasses import replace
 from io import BufferedReader, BytesIO
 from pathlib import PurePath
+from typing import Any
 
-from sv.errors import SvError, blame
+from sv.errors import SvError, blame, require_range
 from sv.gmm.model import DiagGmm
 from sv.io.audio_files import is_audio
 from sv.io.bundles import Bundle, decode_bundle, encode_bundle
 from sv.io.folders import as_key
 from sv.io.inputs import read_bytes
-from sv.io.objects import encode, expect, is_object, read_entry
+from sv.io.objects import MORE_DATA, encode, expect, is_object, read_entry
 from sv.io.outputs import Outputs
 from sv.system.base import Speaker, System
 
@@ -24,18 +26,30 @@ UNKNOWN = "unknown"  # what identify calls a stranger
 
 def encode_speaker(speaker: Speaker) -> bytes:
     """Return a speaker's file."""
-    settings = {"speech_seconds": speaker.speech_seconds, "front_end": speaker.front_end}
+    settings: dict[str, Any] = {"speech_seconds": speaker.speech_seconds, "front_end": speaker.front_end}
     if not isinstance(speaker.model, DiagGmm):
         return encode_bundle(MARK, VERSION, Bundle(settings, {"model": speaker.model}))
-    arrays = {} if speaker.ubm_means is None else {"ubm_means": speaker.ubm_means}
-    return encode_bundle(MARK, VERSION, Bundle(settings, arrays), prefix=encode(speaker.model))
+    settings["ubm"] = speaker.model.parent.hex()  # a DiagGmm of a few Gaussians has no room for it
+    return encode_bundle(MARK, VERSION, Bundle(settings, {}), prefix=encode(speaker.model))
+
+
+def _unpack(bundle: Bundle, gmm: DiagGmm | None) -> Speaker:
+    try:
+        seconds = bundle.settings["speech_seconds"]
+        if seconds is not None:
+            require_range("the seconds of speech", seconds, 0, 1e12)
+        if gmm is None:
+            return Speaker(bundle.arrays["model"], seconds)
+        parent = bytes.fromhex(bundle.settings["ubm"])
+        return Speaker(replace(gmm, parent=parent), seconds, dict(bundle.settings["front_end"] or {}))
+    except (KeyError, TypeError, ValueError) as error:
+        raise SvError(f"the speaker's settings are damaged ({error})") from None
 
 
 def decode_speaker(data: bytes) -> Speaker:
     """Read a speaker's file, or a bare DiagGmm."""
     if data.startswith(MARK.encode()):
-        bundle = decode_bundle(MARK, VERSION, data)
-        return Speaker(bundle.arrays["model"], bundle.settings["speech_seconds"])
+        return _unpack(decode_bundle(MARK, VERSION, data), None)
     if not is_object(data[:16]):
         raise SvError("is not a speaker's file from enrol")
     stream: BufferedReader = BufferedReader(BytesIO(data))
@@ -43,8 +57,9 @@ def decode_speaker(data: bytes) -> Speaker:
     start = stream.tell()
     if not data[start:].strip():
         return Speaker(model)
-    bundle = decode_bundle(MARK, VERSION, data, start)
-    return Speaker(model, ubm_means=bundle.arrays.get("ubm_means"), **bundle.settings)
+    if not data.startswith(MARK.encode(), start):
+        raise SvError(MORE_DATA)
+    return _unpack(decode_bundle(MARK, VERSION, data, start), model)
 
 
 def save_speaker(path: str | os.PathLike[str], speaker: Speaker, outputs: Outputs | None = None) -> None:

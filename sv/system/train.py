@@ -24,7 +24,7 @@ _FEWEST_PIECES = 20
 
 
 def _as_stored(gmm: DiagGmm) -> DiagGmm:
-    return DiagGmm(*(values.astype(np.float32) for values in (gmm.weights, gmm.means, gmm.variances)))
+    return DiagGmm(gmm.weights.astype(np.float32), gmm.means.astype(np.float32), gmm.variances.astype(np.float32))
 
 
 def _train_extractor(

@@ -8,9 +8,11 @@ import numpy as np
 
 from sv.embedding.frames import DETECTORS, FrameExtractor
 from sv.errors import SvError
+from sv.gmm import lineage
 from sv.gmm.adapt import RELEVANCE, map_adapt
-from sv.gmm.model import DiagGmm, ModelStack
+from sv.gmm.model import DiagGmm
 from sv.gmm.score import Scorer
+from sv.gmm.stack import ModelCheck, ModelStack
 from sv.gmm.stats import Stats, accumulate
 from sv.io.audio import Audio
 from sv.system.base import Speaker
@@ -55,25 +57,22 @@ class UbmSystem:
 
     def speaker(self, statistics: Stats, speech_seconds: float) -> Speaker:
         model = map_adapt(self.ubm, statistics, relevance=self.relevance)
-        return Speaker(model, speech_seconds, self.ubm.means, self._settings())
+        return Speaker(model, speech_seconds, self._settings())
 
     def _settings(self) -> dict[str, Any]:
         return asdict(self.front_end.config) | {"vad": self.front_end.vad}
 
-    def _is_ubm(self, means: np.ndarray) -> bool:
-        ubm = self.ubm
-        return means.shape == ubm.means.shape and (abs(means - ubm.means) < _MEAN_TOLERANCE * ubm.variances**0.5).all()
-
     def check(self, speaker: Speaker) -> None:
         if not isinstance(speaker.model, DiagGmm):
             raise SvError("the model was not enrolled with this system")
-        if speaker.ubm_means is not None and not self._is_ubm(speaker.ubm_means):
-            raise SvError("the model was enrolled with another UBM")
+        ubm, model = self.ubm, speaker.model
+        if ubm.parent and not lineage.differ(ubm.parent, model.fingerprint):
+            raise SvError("is the UBM, and the SYSTEM is a speaker's model: they are swapped")
         try:
-            ModelStack(self.ubm, 1).put(0, speaker.model)
+            ModelCheck(ubm)(model)
         except SvError:
-            raise SvError("the model is not this UBM with adapted means: it comes from another UBM") from None
-        if self._is_ubm(speaker.model.means):
+            raise SvError("the model was enrolled with another UBM, or more than its means were adapted") from None
+        if (abs(model.means - ubm.means) < _MEAN_TOLERANCE * ubm.variances**0.5).all():
             raise SvError("is the UBM itself, not a speaker")
         settings = self._settings()
         for name, value in (speaker.front_end or {}).items():

@@ -14,6 +14,8 @@ from sv.embedding.network import same_fingerprint
 from sv.errors import SvError
 from sv.system.base import Speaker
 
+_LONGEST_WEIGHTS = 4.01  # at most 1 for each of at most 16 streams
+
 
 @dataclass(frozen=True, eq=False)
 class VectorSystem:
@@ -71,6 +73,8 @@ class VectorSystem:
             or not same_fingerprint(model[:marked], self.signature)
         ):
             raise SvError("the model was not enrolled with this system")
+        if not 0 < np.linalg.norm(model[marked:]) < _LONGEST_WEIGHTS:
+            raise SvError("the model is damaged: its weights are all zero, or longer than enrolment makes them")
         return model.astype(np.float32, copy=False)
 
     def check(self, speaker: Speaker) -> None:

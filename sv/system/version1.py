@@ -6,9 +6,23 @@ from io import BufferedReader, BytesIO
 import numpy as np
 
 from sv.embedding.settings import SupervectorSettings
+from sv.errors import SvError
 from sv.io.bundles import Bundle
 from sv.io.objects import expect
 from sv.io.tables import archive_entries
+
+_LONGEST_ZEROS = 32  # numbers in a row; a lost disk sector is 128
+
+
+def _check_intact(name: str, values: np.ndarray) -> None:
+    """This format has no checksum, but training never leaves the run of zeros that a crash or a bad disk does."""
+    if name.endswith("axes"):
+        values = values[1:] if values[1:].any() else values[:0]  # an axis that is not damped is all zeros
+    elif not name.endswith(("means", "centre")):
+        return
+    edges = np.flatnonzero(np.diff(values.ravel() == 0, prepend=False, append=False))
+    if (edges[1::2] - edges[::2] > _LONGEST_ZEROS).any():
+        raise SvError(f"the system is damaged: part of {name} has been zeroed")
 
 
 def migrate(data: bytes) -> Bundle | None:
@@ -18,6 +32,8 @@ def migrate(data: bytes) -> Bundle | None:
     if version.tolist() != [1]:
         return None
     stored = {entry.key: expect(entry.load(), np.ndarray) for entry in entries}
+    for name, values in stored.items():
+        _check_intact(name, values)
     defaults = asdict(SupervectorSettings())
     settings = {name: type(defaults[name])(stored[name].item()) for name in defaults if name != "streams"}
     settings["streams"] = stored["streams"].astype(int).tolist()

@@ -1,5 +1,6 @@
 import os
 import platform
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -50,23 +51,82 @@ def test_a_home_that_cannot_be_written():
     assert compiled(start(**locked)) and not compiled(start(**locked))
 
 
+@pytest.mark.parametrize("setting", ["DISABLE_JIT", "BOUNDSCHECK", "DEBUGINFO"])
+def test_numbas_debugging_switches_do_not_stop_a_compilation(setting):
+    assert compiled(start(SV_CACHE_DIR="cache", **{f"NUMBA_{setting}": "1"}))
+
+
+def test_only_a_private_file_in_a_private_folder_is_trusted():
+    def compiles():
+        return compiled(start(SV_CACHE_DIR="/proc/none"))
+
+    previous = os.umask(0o002)
+    try:
+        compiles()
+    finally:
+        os.umask(previous)
+    folder = Path(f"sv-{os.geteuid()}")
+    (entry,) = folder.iterdir()
+    assert (folder.stat().st_mode & 0o777, entry.stat().st_mode & 0o777) == (0o700, 0o600) and not compiles()
+    entry.chmod(0o664)
+    assert compiles()
+    entry.rename("elsewhere")
+    entry.symlink_to("../elsewhere")
+    assert compiles()
+    entry.unlink()
+    os.mkfifo(entry)
+    assert compiles() and not compiles()
+    folder.chmod(0o770)
+    assert compiles()
+    folder.chmod(0o700)
+    if os.geteuid() == 0:
+        os.chown(folder, 12345, -1)
+        assert compiles()
+        os.chown(folder, 0, -1)
+    folder.symlink_to(folder.rename("linked"))
+    assert compiles()
+
+
+KERNEL_TESTS = [
+    "native/test_kernels.py",
+    "gmm",
+    "frontend/test_features.py",
+    "room/test_images.py",
+    "compensation",
+    "evaluation",
+    "io/test_lists.py",
+]
+
+
+def run_tests(*words, **variables):
+    return subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", *words],
+        cwd=ROOT / "tests",
+        env=os.environ | {"PYTHONPATH": str(ROOT)} | variables,
+        capture_output=True,
+        text=True,
+    )
+
+
 @pytest.mark.parametrize("processor", ["generic", "haswell"])
 def test_kernels_are_right_with_narrower_vectors(processor):
     if processor == "haswell" and not (platform.system() == "Linux" and "avx2" in Path("/proc/cpuinfo").read_text()):
         pytest.skip("needs AVX2")
-    tests = [
-        "native/test_kernels.py",
-        "gmm",
-        "frontend/test_features.py",
-        "room/test_images.py",
-        "compensation/test_ame.py",
-    ]
-    variables = os.environ | {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": ""}
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", *tests],
-        cwd=ROOT / "tests",
-        env=variables,
-        capture_output=True,
-        text=True,
-    )
+    done = run_tests(*KERNEL_TESTS, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES="")
     assert done.returncode == 0, done.stdout
+
+
+def test_kernels_stay_inside_their_arrays():
+    done = run_tests("-p", "tests.guard_pages", *KERNEL_TESTS, "native/test_arguments.py", "cli/test_signals.py")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_guard_pages_catch_one_sample_too_many():
+    program = """
+import numpy as np, tests.guard_pages
+from sv.native.loader import Kernels
+for count in (100, 101):
+    print(Kernels("sv.native.signal_kernels").sum_squares(np.ones(100, "f4"), count), flush=True)
+"""
+    done = subprocess.run([sys.executable, "-c", program], env=os.environ | {"PYTHONPATH": ROOT}, capture_output=True)
+    assert done.stdout == b"100.0\n" and done.returncode == -signal.SIGSEGV

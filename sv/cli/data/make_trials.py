@@ -2,9 +2,10 @@ import click
 
 from sv.cli.parsing import switch
 from sv.cli.stage import Run, stage
-from sv.errors import SvError
+from sv.errors import SvError, blame
 from sv.io.datadir import read_data
 from sv.io.trials import format_trials
+from sv.studies.overlap import refuse_overlap
 from sv.studies.protocols import all_pairs
 
 
@@ -16,9 +17,8 @@ from sv.studies.protocols import all_pairs
 def command(run: Run, enrol_folder: str, test_folder: str, target: str, same_gender: bool) -> None:
     """Try every speaker of ENROL on every utterance of TEST. Each is a data directory or a folder of speakers."""
     enrol, test = read_data(enrol_folder), read_data(test_folder)
-    for key in sorted(enrol.utt2spk.keys() & test.utt2spk.keys()):
-        if (enrol.segments.get(key) or enrol.recordings[key]) == (test.segments.get(key) or test.recordings[key]):
-            raise SvError(f"{test_folder}, key {key}: is enrolment speech too, which would flatter the result")
+    with blame(test_folder):
+        refuse_overlap(enrol, test)
     if same_gender and not (enrol.spk2gender and test.spk2gender):
         raise SvError(f"--same-gender needs a spk2gender in {enrol_folder} and in {test_folder}")
     stream, models, genders = run.outputs.open(target), list(enrol.spk2utt), enrol.spk2gender | test.spk2gender

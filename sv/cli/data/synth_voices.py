@@ -1,9 +1,27 @@
+import os
+
 import click
 
 from sv.cli.stage import Run, seed_option, stage
 from sv.corpora.voices import RATE, synthesize
+from sv.errors import SvError
 from sv.io.audio import Audio, encode_wav
+from sv.io.datadir import read_genders
+from sv.io.folders import find_recordings
 from sv.io.lists import format_rows
+
+
+def _refuse_other_files(folder: str, genders: dict[str, str], names: list[str]) -> None:
+    """Synthetic voices must neither replace a user's files nor be mixed in with real people."""
+    if not os.path.isdir(folder):
+        return
+    own = {f"{speaker}/{name}" for speaker in genders for name in names}
+    others = [str(path) for path in find_recordings(folder) if str(path) not in own]
+    others += ["wav.scp"] * os.path.exists(f"{folder}/wav.scp")
+    if os.path.exists(f"{folder}/spk2gender") and read_genders(f"{folder}/spk2gender").items() - genders.items():
+        others.append("spk2gender")
+    if others:
+        raise SvError(f"{folder}: already holds another corpus's {others[0]}; give a new folder")
 
 
 @stage("synth-voices --speakers=24 voices")
@@ -14,12 +32,12 @@ from sv.io.lists import format_rows
 def command(run: Run, folder: str, speakers: int, utterances: int, seed: int) -> None:
     """Write a small corpus of synthetic voices, one folder a speaker."""
     genders = {f"synth{number:03d}": "fm"[number % 2] for number in range(speakers)}
+    names = [f"{number:02d}.wav" for number in range(utterances)]
+    _refuse_other_files(folder, genders, names)
     for speaker, gender in genders.items():
         run.outputs.folder(f"{folder}/{speaker}")
-        for number in range(utterances):
-            run.outputs.write(
-                f"{folder}/{speaker}/{number:02d}.wav",
-                encode_wav(Audio(synthesize(speaker, gender, number, seed), RATE)),
-            )
+        for number, name in enumerate(names):
+            voice = Audio(synthesize(speaker, gender, number, seed), RATE)
+            run.outputs.write(f"{folder}/{speaker}/{name}", encode_wav(voice))
     run.outputs.write(f"{folder}/spk2gender", format_rows(genders))
     run.counts["synthetic utterances"] = speakers * utterances

@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import click
 import numpy as np
 
 from sv.cli.options.front_end import feat_config_option, read_feat_config
+from sv.cli.options.models import any_parent_option
 from sv.cli.parsing import options_of
 from sv.cli.stage import Run, stage
 from sv.compensation.ame import enhance
 from sv.errors import blame
 from sv.gmm.model import DiagGmm
-from sv.io.objects import encode, expect, load
+from sv.gmm.stack import ModelCheck
+from sv.io.objects import Value, encode, expect, load
 from sv.io.tables import read_entries
 from sv.noise.subtract import Subtraction
 
@@ -19,6 +23,7 @@ from sv.noise.subtract import Subtraction
 @click.argument("target", metavar="MODELS_OUT")
 @feat_config_option(required=True)
 @click.option("--noise", metavar="VECTOR", required=True, help="The noise's linear mel energies, as one Kaldi vector.")
+@any_parent_option
 @options_of(Subtraction, "subtraction")
 def command(
     run: Run,
@@ -28,6 +33,7 @@ def command(
     target: str,
     feat_config: str,
     noise: str,
+    any_parent: bool,
     subtraction: Subtraction,
 ) -> None:
     """Enhance clean models for one noise and the spectral subtraction that the tests get."""
@@ -36,9 +42,12 @@ def command(
         enhanced = enhance(ubm, spectrum, config, subtraction)
     run.outputs.write(ubm_target, encode(enhanced))
     writer = run.table(target)
-    for key, model in run.map(
-        lambda key, value: writer.encode(enhance(expect(value, DiagGmm), spectrum, config, subtraction)),
-        read_entries(source),
-        noun="models",
-    ):
-        writer.write(key, model)
+    check = ModelCheck(ubm, adapted=True, any_parent=any_parent)
+
+    def enhance_model(key: str, value: Value) -> bytes:
+        model = expect(value, DiagGmm)
+        check(model)
+        return writer.encode(replace(enhance(model, spectrum, config, subtraction), parent=enhanced.fingerprint))
+
+    for key, encoded in run.map(enhance_model, read_entries(source), noun="models"):
+        writer.write(key, encoded)

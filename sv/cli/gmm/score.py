@@ -2,15 +2,16 @@ import click
 import numpy as np
 
 from sv.cli.options.front_end import feat_config_option, read_feat_config
-from sv.cli.options.models import top_option
+from sv.cli.options.models import any_parent_option, top_option
 from sv.cli.parsing import options_of, refuse_options, switch
 from sv.cli.stage import Run, stage
 from sv.compensation import vts
 from sv.compensation.ame import enhance
 from sv.compensation.domains import cepstral_maps, check_model
 from sv.errors import SvError, blame
-from sv.gmm.model import DiagGmm, ModelStack
+from sv.gmm.model import DiagGmm
 from sv.gmm.score import Scorer
+from sv.gmm.stack import ModelStack
 from sv.io.objects import Value, as_matrix, expect, load
 from sv.io.tables import Lookup, read_entries
 from sv.io.trial_lists import read_trials
@@ -27,6 +28,7 @@ from sv.noise.subtract import Subtraction
 @click.argument("target", metavar="SCORES")
 @top_option
 @switch("--adapted", "The models' weights or variances were adapted too.")
+@any_parent_option
 @click.option(
     "--compensate",
     type=click.Choice(["none", "ame", "vts"], False),
@@ -39,7 +41,7 @@ from sv.noise.subtract import Subtraction
 @options_of(Subtraction, "subtraction")
 def command(
     run: Run, ubm_file: str, model_table: str, source: str, trial_file: str, target: str, top: int, adapted: bool,
-    compensate: str, feat_config: str | None, noise: str | None, subtraction: Subtraction,
+    any_parent: bool, compensate: str, feat_config: str | None, noise: str | None, subtraction: Subtraction,
 ) -> None:  # fmt: skip
     """The mean log-likelihood ratio per frame of each trial, in the trials' order."""
     if not (compensate != "none") == bool(noise) == bool(feat_config):
@@ -49,7 +51,7 @@ def command(
     if adapted and compensate == "vts":
         raise SvError("--compensate=vts needs models that differ from the UBM in their means only")
     ubm, trials, stream = load(ubm_file, DiagGmm), read_trials(trial_file), run.outputs.open(target)
-    stack = ModelStack(ubm, len(trials.models), adapted=adapted)
+    stack = ModelStack(ubm, len(trials.models), adapted=adapted, any_parent=any_parent)
     each_model(run, model_table, trials, trial_file, lambda number, value: stack.put(number, expect(value, DiagGmm)))
     if noise:
         config = read_feat_config(feat_config).config

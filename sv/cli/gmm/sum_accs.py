@@ -1,10 +1,27 @@
+import os
+from contextlib import suppress
+from dataclasses import replace
+
 import click
+import numpy as np
 
 from sv.cli.parsing import switch
 from sv.cli.stage import Run, stage
-from sv.errors import blame
+from sv.errors import SvError, blame
 from sv.gmm.stats import Stats
-from sv.io.objects import encode, load
+from sv.io.objects import encode, load, read_entry
+
+
+def _refuse_to_replace_a_shard(target: str, total: Stats) -> None:
+    """`sum-accs *.acc` names a shard as the output. An earlier sum of such shards may be replaced."""
+    old = None
+    if os.path.isfile(target):
+        with suppress(SvError, OSError), open(target, "rb") as file:  # not by load, which would mark it as an input
+            old = read_entry(file)
+    if not isinstance(old, Stats) or old.summings >= total.summings:
+        return
+    if old.sums.shape != total.sums.shape or not np.allclose(old.counts, total.counts):
+        raise SvError(f"{target}: is a shard's statistics, but the output comes first; name another, or remove it")
 
 
 @stage("sum-accs 0.acc 0.1.acc 0.2.acc")
@@ -18,5 +35,7 @@ def command(run: Run, target: str, sources: tuple[str, ...], binary: bool) -> No
         stats = load(source, Stats)
         with blame(source):
             total += stats
+    total = replace(total, summings=total.summings + 1)
+    _refuse_to_replace_a_shard(target, total)
     run.outputs.write(target, encode(total, binary))
     run.counts.update(files=len(sources), frames=round(total.counts.sum()))

@@ -3,6 +3,7 @@ import os
 import click
 
 from sv import limits
+from sv.cli.options.front_end import read_feat_config
 from sv.cli.parsing import switch
 from sv.cli.stage import Run, seed_option, stage
 from sv.corpora.timit import read_timit
@@ -10,6 +11,7 @@ from sv.errors import blame
 from sv.io.datadir import read_data
 from sv.studies import protocols, splits
 from sv.studies.layout import anchored, write_protocol
+from sv.studies.overlap import refuse_overlap
 
 _PAPERS_RATE = 16000
 
@@ -30,6 +32,7 @@ _PAPERS_RATE = 16000
 @click.option(
     "--relative-to", default=".", metavar="DIR", help="Where the relative paths and commands of a wav.scp start."
 )
+@click.option("--feat-config", metavar="FILE", help="A front end that may set the working sample rate.")
 @seed_option
 def command(
     run: Run,
@@ -41,6 +44,7 @@ def command(
     open_set: bool,
     dev: bool,
     relative_to: str,
+    feat_config: str | None,
     seed: int,
 ) -> None:
     """Divide a corpus into a recipe's sets, shards and trials.
@@ -57,6 +61,8 @@ def command(
             protocol = protocols.noise_protocol(data, seed, timit_targets, open_set=open_set, dev=dev)
         else:
             protocol = protocols.reverb_protocol(data, seed, manifest)
+        if folder and not timit_targets:  # TIMIT's own layout keeps its sets apart
+            refuse_overlap(*map(data.subset, protocol.learnt_and_tested()))
     jobs = min(nj, *(len(data.subset(keys).spk2utt) for name, keys in protocol.sets.items() if "/" in name))
     if folder:
         unused = write_protocol(run.outputs, folder, data, protocol, study=study, jobs=jobs, seed=seed)
@@ -64,6 +70,7 @@ def command(
         return
     rate = splits.measure(next(iter(data.recordings.values())))[1]
     rate = rate if rate < _PAPERS_RATE and rate % 100 == 0 else _PAPERS_RATE
+    rate = round(read_feat_config(feat_config, sample_frequency=rate).config.sample_frequency)
     run.outputs.write(
         "-", f"{protocol.name} {jobs} {rate} {len(protocol.sets.get('background', ()))} {' '.join(protocol.groups)}\n"
     )

@@ -44,7 +44,9 @@ def feat_config_option(required: bool = False) -> Decorator:
     )
 
 
-def read_feat_config(path: str | None) -> FrameExtractor:
+def read_feat_config(path: str | None, **defaults: object) -> FrameExtractor:
+    """Return the front end that a config file describes. `defaults` hold where it is silent."""
+
     @click.command("extract-feats", KaldiCommand)
     @front_end_options
     def parser(
@@ -52,6 +54,6 @@ def read_feat_config(path: str | None) -> FrameExtractor:
     ) -> FrameExtractor:
         return FrameExtractor(config, audio_input, vad.lower(), seed)
 
-    context = parser.make_context(parser.name, [f"--config={path}"] if path else [])
+    context = parser.make_context(parser.name, [f"--config={path}"] if path else [], default_map=defaults)
     with blame(path):
         return parser.invoke(context)

@@ -2,7 +2,7 @@
 
 import click
 
-from sv.cli.parsing import Range
+from sv.cli.parsing import Range, switch
 from sv.gmm.adapt import RELEVANCE
 
 spk2utt_option = click.option(
@@ -12,3 +12,4 @@ relevance_option = click.option("--relevance", type=Range(0), default=RELEVANCE,
 top_option = click.option(
     "--top", type=click.IntRange(0), default=5, help="The UBM's best Gaussians to use in each frame; 0 for all."
 )
+any_parent_option = switch("--any-parent", "Also take models that were adapted from an adapted copy of UBM.")
