@@ -5,9 +5,16 @@
 JOB=$'\x01' # stands for the shard's number
 corpus="" work="" nj=1 seed=0 systems="" max_jobs_run="" dry_run=false clean=false
 results=() notes=()
+goals=(results.tsv results.txt report.html figures)
 
 die() {
   echo "${recipe##*/}: error: $*" >&2
+  exit 1
+}
+
+# withdraw: end after a fault in the inputs, so that no earlier run's results pass for theirs.
+withdraw() {
+  withdraw-results --dry-run="$dry_run" --work="$work" "${goals[@]}"
   exit 1
 }
 
@@ -68,7 +75,7 @@ parse_options() {
 # divide_corpus OPTION...: declare the sets, shards and trials, and learn what make-protocol prints.
 divide_corpus() {
   local summary group options=(--seed="$seed" --nj="$nj" "$@" "$corpus")
-  summary=$(make-protocol "${options[@]}")
+  summary=$(make-protocol --feat-config="$recipe/conf/mfcc.conf" "${options[@]}") || withdraw
   read -r protocol nj rate background groups <<<"$summary"
   # Only a data directory has relative paths; a folder's plan is the same from anywhere.
   [[ ! -e $corpus/wav.scp ]] || options=(--relative-to="$PWD" "${options[@]}")
@@ -78,7 +85,7 @@ divide_corpus() {
   step cat "${parts[@]}" ">" trials
 }
 
-# front_end NAME [OPTION...]: the recipe's conf/mfcc.conf, at the corpus's rate, as conf/NAME.conf.
+# front_end NAME [OPTION...]: the recipe's conf/mfcc.conf, at its own rate or else the corpus's, as conf/NAME.conf.
 front_end() {
   step printf '%s\n' "" --sample-frequency="$rate" "${@:2}" "|" cat "$recipe/conf/mfcc.conf" - ">" "conf/$1.conf"
 }
@@ -102,5 +109,5 @@ finish() {
     --note="Corpus: $corpus" --note="Seed: $seed" --note="Sample rate: $rate Hz" "${notes[@]/#/--note=}" \
     results.tsv "${results[@]}" report.html
   exec run-steps --work="$work" --nj="$nj" --cmd="$cmd" --dry-run="$dry_run" --clean="$clean" --show=results.txt \
-    ${max_jobs_run:+--max-jobs-run="$max_jobs_run"} - results.tsv results.txt report.html figures <&4 3>&- 4<&-
+    ${max_jobs_run:+--max-jobs-run="$max_jobs_run"} - "${goals[@]}" <&4 3>&- 4<&-
 }

@@ -61,3 +61,10 @@ def compress(samples, name, codec, *, rate=16000, piped=False, title="", **optio
     if piped:
         Path(name).write_bytes(buffer.getvalue())
     return Path(name).read_bytes()
+
+
+def run_steps(steps, *options, **settings):
+    """Start a plan, whose goal is `result`, in the folder `work`."""
+    Path("plan").write_text("".join(f"{word}\0" for step in steps for word in (len(step), *step)))
+    words = ["sv", "run-steps", "--work=work", "--nj=2", "plan", "result", *options]
+    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **settings)

@@ -130,7 +130,7 @@ if [[ -n $t60s ]]; then
 fi
 
 if [[ -n $rooms ]]; then
-  measured=$(list-rooms "$rooms")
+  measured=$(list-rooms "$rooms") || withdraw
   plans+=(--rooms="$rooms")
   while IFS=$'\t' read -r condition room source mic azimuth t60 file; do
     place "$room" "$source" "$mic" "$azimuth"

@@ -45,7 +45,7 @@ SECTIONS = (
     Section(
         "Inside the recipes",
         "internal",
-        "run-steps make-protocol list-rooms pick-best tabulate make-report",
+        "run-steps withdraw-results make-protocol list-rooms pick-best tabulate make-report",
         listed=False,
     ),
 )

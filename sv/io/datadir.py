@@ -140,14 +140,16 @@ def _read_kaldi(folder: str, problems: list[str]) -> DataDir:
         lacking("segments", dict.fromkeys(utterances.values()), data.recordings, "wav.scp")
     if not utterances:
         problems.append(f"{folder}/{listing}: is empty")
-    spk2utt = read_spk2utt(f"{folder}/spk2utt", problems) if present("spk2utt") else {}
-    inverted = {key: speaker for speaker, keys in spk2utt.items() for key in keys}
     if present("utt2spk"):
-        data.utt2spk = read_map(f"{folder}/utt2spk", "utterance speaker", problems)
-        differing = sorted({key for key, _ in inverted.items() ^ data.utt2spk.items()}) if spk2utt else []
-        problems += [f"{folder}/spk2utt, key {key}: disagrees with utt2spk" for key in differing]
-    else:
+        data.utt2spk = read_map(f"{folder}/utt2spk", "utterance speaker", problems, utterances)
+    speakers = set(data.utt2spk.values())
+    spk2utt = read_spk2utt(f"{folder}/spk2utt", problems, speakers) if present("spk2utt") else {}
+    inverted = {key: speaker for speaker, keys in spk2utt.items() for key in keys}
+    if not present("utt2spk"):
         data.utt2spk = inverted or {key: key for key in utterances}
+    elif spk2utt:
+        differing = sorted({key for key, _ in inverted.items() ^ data.utt2spk.items()})
+        problems += [f"{folder}/spk2utt, key {key}: disagrees with utt2spk" for key in differing]
     lacking(listing, utterances, data.utt2spk, "utt2spk")
     lacking("utt2spk", data.utt2spk, utterances, listing)
     return data

@@ -53,6 +53,11 @@ def decode(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
 
 
+def printable(text: str) -> str:
+    """Replace the bytes of a name that are not UTF-8, for a page or a figure."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def is_filled(line: str) -> bool:
     """Tell a row from an empty one, which a spreadsheet saves as its separators alone."""
     return bool(line.strip().strip(' \t,;"'))

@@ -66,9 +66,9 @@ def read_map(name: str, columns: str, problems: list[str] | None = None, known: 
     return {key: value for key, value in read_rows(_file_of(name), columns, problems, known=known)}
 
 
-def read_spk2utt(name: str, problems: list[str] | None = None) -> dict[str, list[str]]:
+def read_spk2utt(name: str, problems: list[str] | None = None, known: Container[str] = ()) -> dict[str, list[str]]:
     """Read each speaker's utterances."""
-    rows = read_rows(_file_of(name), "speaker utterance...", problems)
+    rows = read_rows(_file_of(name), "speaker utterance...", problems, known=known)
     return {speaker: " ".join(utterances).split() for speaker, *utterances in rows}
 
 

@@ -12,7 +12,7 @@ from sv.errors import SvError, require_range
 
 _OPERATOR = re.compile(r"\|\|?|&&|;|[(){}]|\d?>&\d|[\d&]?>>?|<")
 _REDIRECTION = re.compile(r"(\d?>>?|<)(.+)", re.DOTALL)
-_SUCCESS = "with status 0\n"
+_ENDING = re.compile(r"^# (?:Ended|Finished) (?:at .* with status (\d+)|\(code (\d+).*)\Z", re.MULTILINE)  # and Kaldi's
 _LOG_LINES = 12
 
 
@@ -34,6 +34,12 @@ def log_tail(path: str) -> str:
             return "".join(deque(log, _LOG_LINES)).rstrip()
     except OSError as error:
         return f"(the log cannot be read: {error.strerror})"
+
+
+def log_status(path: str) -> int | None:
+    """Return the status with which a job's log ends, or None if it has no end or cannot be read."""
+    ending = _ENDING.search(log_tail(path))
+    return int(ending[1] or ending[2]) if ending else None
 
 
 def failure(log: str, count: int = 1) -> SvError:
@@ -90,7 +96,3 @@ status=$?
 printf '\\n# Ended at %s, after %d s, with status %d\\n' "$(date)" "$SECONDS" "$status" || exit
 exit "$status"
 """
-
-    def failed(self, numbers: range) -> list[int]:
-        """The jobs whose logs do not end in success, which takes in those that were killed or never ran."""
-        return [number for number in numbers if not (log_tail(self.log_of(number)) + "\n").endswith(_SUCCESS)]

@@ -1,39 +1,24 @@
 """Runs the steps of a plan that are out of date, side by side. The current folder is the work folder."""
 
 import asyncio
-import fcntl
-import glob
 import os
-import shlex
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from sv.errors import SvError
-from sv.jobs import local, slurm
-from sv.jobs.array import JobArray, failure, log_tail
+from sv.jobs import local
+from sv.jobs.array import JobArray, failure, log_status
 from sv.jobs.journal import Journal, toolkit_version
 from sv.jobs.plan import SCRATCH, Plan, Step, Task
+from sv.jobs.scripts import await_outputs, script_path, write_script
+from sv.jobs.slurm import LEDGER_VARIABLE, Slurm, cancel_leftovers
+from sv.jobs.work_folder import LEDGER, discard
 
-STATE = Path(".sv")
+Runner = Slurm | list[str] | None  # Slurm, the words of a program such as Kaldi's run.pl, or this machine
+
 _QUEUED_STEPS = 32
-
-
-def lock_work_folder(plan: Plan, say: Callable[[str], None]) -> int:
-    """The kernel drops the lock when the last process that holds this descriptor ends, however it ends."""
-    if taken := [name for name in sorted(plan.top_level) if os.path.lexists(name) and not STATE.exists()]:
-        raise SvError(f"{os.getcwd()}: already holds {taken[0]}, which no recipe made; choose another --work")
-    (STATE / "slurm").mkdir(parents=True, exist_ok=True)
-    lock = os.open(STATE / "lock", os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        say(f"another run is using {os.getcwd()}; waiting for it to end")
-        fcntl.flock(lock, fcntl.LOCK_EX)
-    slurm.cancel_leftovers(STATE / "slurm")
-    return lock
 
 
 def _files(outputs: list[str]) -> dict[str, tuple[int, int]]:
@@ -49,31 +34,42 @@ def _consecutive(tasks: list[Task]) -> Iterator[list[Task]]:
 
 
 class Driver:
-    """With no lock it is a dry run, which writes nothing. With no runner, jobs run here."""
+    """With no lock it is a dry run, which writes nothing."""
 
     def __init__(
-        self, plan: Plan, goals: list[str], base: str, runner: list[str], lock: int | None, say: Callable[[str], None]
+        self, plan: Plan, goals: list[str], base: str, runner: Runner, lock: int | None, say: Callable[[str], None]
     ) -> None:
-        self._plan, self._runner, self._lock, self._say = plan, runner, lock, say
-        self._goals = list(dict.fromkeys(filter(None, map(plan.producer, goals))))
-        self._journal, self._version = Journal(STATE / "journal", base), toolkit_version()
+        self._plan = plan
+        self._runner = runner
+        self._lock = lock
+        self._say = say
+        self._wanted = goals
+        self._goals = plan.goals(goals)
+        self._journal = Journal(base)
+        self._version = toolkit_version()
         self._started: dict[tuple[str, Step], asyncio.Future[None]] = {}
         self._cleaned: dict[str, str] = {}
         self._pending: set[str] = set()
+        self._withdrawn: set[Step] = set()
         self.ran = self.skipped = 0
 
     async def run(self, most_running: int | None) -> None:
+        """Bring the goals up to date, with at most that many local jobs or queued steps at once."""
         self._slots = asyncio.Semaphore(most_running or (_QUEUED_STEPS if self._runner else local.count_cores()))
         if self._lock is not None:
+            await cancel_leftovers(LEDGER, self._say)
             self._journal.compact()
         try:
             await asyncio.gather(*(self._once(self._update, step) for step in self._goals))
+            await asyncio.gather(*(self._once(self._restore, step) for step in self._goals))
         finally:
             for future in self._started.values():
                 future.cancel()
             await asyncio.gather(*self._started.values(), return_exceptions=True)
         if self._lock is not None:
             self._journal.save()
+            if missing := [goal for goal in self._wanted if not os.path.exists(goal)]:
+                raise SvError(f"the goal {missing[0]} is not among the files that its step wrote")
 
     def _once(self, action: Callable[[Step], Coroutine[Any, Any, None]], step: Step) -> "asyncio.Future[None]":
         """Shielded, so that each piece of work is cancelled once, by run, and has time to stop its jobs."""
@@ -82,7 +78,7 @@ class Driver:
         return asyncio.shield(self._started[action.__name__, step])
 
     def _inputs(self, task: Task) -> dict[str, str | None]:
-        return {path: self._cleaned.get(path) or self._journal.digest(path) for path in task.inputs}
+        return {path: self._cleaned.get(path) or self._journal.input_digest(path) for path in task.inputs}
 
     def _reason(self, task: Task) -> str | None:
         """Why the task must run, if it must."""
@@ -108,21 +104,31 @@ class Driver:
 
     async def _update(self, step: Step) -> None:
         await asyncio.gather(*(self._once(self._update, need) for need in step.needs))
-        reasons = await asyncio.to_thread(lambda: {task: why for task in step.tasks if (why := self._reason(task))})
+        try:
+            reasons = await asyncio.to_thread(lambda: {task: why for task in step.tasks if (why := self._reason(task))})
+        except (SvError, OSError):
+            self._withdraw_results(step)
+            raise
         self.skipped += len(step.tasks) - len(reasons)
         if reasons:
-            # Results that this step leads to must not outlive a run that fails.
-            for goal in self._goals if self._lock is not None else ():
-                for task in goal.tasks if step in goal.ancestry else ():
-                    self._discard(task)
+            self._withdraw_results(step)
             await self._execute(step, reasons)
             if self._lock is None:
                 self._pending.update(path for task in reasons for path in task.outputs)
 
+    def _withdraw_results(self, step: Step) -> None:
+        """Results that this step leads to must not outlive a run that fails."""
+        for goal in self._goals:
+            if self._lock is not None and goal not in self._withdrawn and step in goal.ancestry:
+                self._withdrawn.add(goal)
+                for task in goal.tasks:
+                    discard(self._journal, task.outputs)
+
     async def _restore(self, step: Step) -> None:
         cleaned = [task for task in step.tasks if any(path in self._cleaned for path in task.outputs)]
         self.skipped -= len(cleaned)
-        await self._execute(step, dict.fromkeys(cleaned, "it was cleaned away and is needed"))
+        if cleaned:
+            await self._execute(step, dict.fromkeys(cleaned, "it was cleaned away and is needed"))
 
     async def _execute(self, step: Step, reasons: dict[Task, str]) -> None:
         sources = {self._plan.producer(path) for task in reasons for path in task.inputs if path in self._cleaned}
@@ -139,9 +145,11 @@ class Driver:
             before = _files([path for task in tasks for path in task.outputs])
             try:
                 await self._submit(step, range(tasks[0].number, tasks[-1].number + 1))
+                if self._runner:
+                    await local.all_of(await_outputs(step, task) for task in tasks)
             except BaseException:
                 for task in tasks:
-                    self._discard(task)
+                    discard(self._journal, task.outputs)
                 raise
             for task in tasks:
                 await asyncio.to_thread(self._record, step, task, inputs[task], before)
@@ -149,61 +157,33 @@ class Driver:
             f"made {next(iter(reasons)).outputs[0]}" + (f" and {len(reasons) - 1} more" if len(reasons) > 1 else "")
         )
 
-    def _discard(self, task: Task) -> None:
-        """Delete what the task wrote, and forget it. Files that others put in an output folder stay."""
-        stamp = self._journal.stamp(task.outputs[0]) or {}
-        for path in map(Path, [*task.outputs, *stamp.get("outputs", ())]):
-            if not path.is_dir():
-                path.unlink(missing_ok=True)
-        for output in map(Path, task.outputs):
-            for leftover in [*output.parent.glob(f".{glob.escape(output.name)}.*.sv-tmp"), *output.rglob(".*.sv-tmp")]:
-                leftover.unlink(missing_ok=True)
-            for folder, _, _ in os.walk(output, topdown=False):
-                with suppress(OSError):
-                    os.rmdir(folder)
-        if stamp:
-            self._journal.set_stamp(task.outputs[0], {})
-
     def _prepare(self, step: Step, task: Task) -> None:
-        self._discard(task)
+        discard(self._journal, task.outputs)
         for path in task.outputs:
             os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        script = STATE / "jobs" / f"{step.name}.{task.number}.sh"
-        script.parent.mkdir(exist_ok=True)
-        # A script of its own keeps the command clear of the runner's quoting, and gives Kaldi's runners pipefail.
-        lines = [
-            "set -o pipefail",
-            f"export PATH={shlex.quote(os.environ['PATH'])}",
-            f"cd {shlex.quote(os.getcwd())} || exit",
-        ]
-        script.write_bytes(
-            os.fsencode("\n".join([*lines, f"printf '# %s\\n' {shlex.quote(task.command)} >&2", task.command, ""]))
-        )
+        write_script(step, task, with_receipt=bool(self._runner))
 
     async def _submit(self, step: Step, numbers: range) -> None:
-        words = [
-            f"JOB={numbers[0]}:{numbers[-1]}",
-            f"log/{step.name}.JOB.log",
-            "bash",
-            f"{STATE}/jobs/{step.name}.JOB.sh",
-        ]
+        words = [f"JOB={numbers[0]}:{numbers[-1]}", f"log/{step.name}.JOB.log", "bash", str(script_path(step, "JOB"))]
         array = JobArray.parse(words)
-        # Jobs inherit the lock, so a new run waits for any that outlive a killed one.
+        # Children inherit the lock, so a new run waits for any that outlive a killed one.
         if not self._runner:
             return await local.run_array(array, self._slots, pass_fds=[self._lock])
-        array.prepare()
-        environment = os.environ | {slurm.LEDGER_VARIABLE: str((STATE / "slurm").absolute())}
-        said = f"log/{step.name}.runner.log"
         async with self._slots:
-            with open(said, "w") as log:
-                status = await local.run_process(
-                    *self._runner, *words, pass_fds=[self._lock], env=environment, stdout=log, stderr=log
-                )
+            if isinstance(self._runner, Slurm):
+                await self._runner.run_array(array)
+            else:
+                await self._run_program([*self._runner, *words], array, f"log/{step.name}.runner.log")
+
+    async def _run_program(self, words: list[str], array: JobArray, own_log: str) -> None:
+        array.prepare()
+        environment = os.environ | {LEDGER_VARIABLE: str(LEDGER.absolute())}  # in case it calls run-slurm
+        with open(own_log, "w") as log:
+            status = await local.run_process(*words, pass_fds=[self._lock], env=environment, stdout=log, stderr=log)
         if status:
-            logs = [array.log_of(n) for n in numbers if os.path.exists(array.log_of(n))]
-            bad = [log for log in logs if "status 0" not in (tail := log_tail(log)) and "(code 0)" not in tail]
-            raise failure(bad[0] if bad else said, max(len(bad), 1))
-        os.unlink(said)
+            failed = [log for log in map(array.log_of, array.numbers) if os.path.exists(log) and log_status(log) != 0]
+            raise failure(failed[0] if failed else own_log, max(len(failed), 1))
+        os.unlink(own_log)
 
     def _record(
         self, step: Step, task: Task, inputs: dict[str, str | None], before: dict[str, tuple[int, int]]

@@ -13,6 +13,7 @@ from typing import Any
 import sv
 from sv.errors import SvError
 
+STATE = Path(".sv")  # in a work folder
 _DATA_FILES = ("wav.scp", "segments", "utt2spk", "spk2utt", "spk2gender")
 
 
@@ -41,16 +42,35 @@ def _listed_files(script: str, base: str) -> list[str]:
     return files
 
 
+def _files_below(folder: str, _above: tuple[str, ...] = ()) -> list[str]:
+    """List a folder's ordinary files, but none in a hidden folder or a work folder, and none that is half written."""
+    real = os.path.realpath(folder)
+    if real in _above:
+        return []
+    if os.path.isdir(Path(folder, STATE)):
+        return [] if _above else [f"{folder}/{name}" for name in _DATA_FILES]
+    files = []
+    with suppress(PermissionError):
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if entry.is_dir() and not entry.name.startswith("."):
+                files += _files_below(entry.path, (*_above, real))
+            elif entry.is_file() and not entry.name.endswith(".sv-tmp"):
+                files.append(entry.path)
+    return files
+
+
 class Journal:
     """An append-only file of JSON lines, so that a kill loses at most the last line. Later lines win."""
 
-    def __init__(self, path: Path, base: str) -> None:
-        """`base` is where a wav.scp's relative paths start."""
-        self._path, self._base, self._lock = path, base, threading.Lock()
+    def __init__(self, base: str) -> None:
+        """Open the current folder's journal. `base` is where a wav.scp's relative paths start."""
+        self._path = STATE / "journal"
+        self._base = base
+        self._lock = threading.Lock()
         self._records: dict[str, Any] = {}
         self._unsaved: dict[str, Any] = {}
         with suppress(FileNotFoundError):
-            for line in path.read_bytes().splitlines():
+            for line in self._path.read_bytes().splitlines():
                 with suppress(ValueError, TypeError):
                     self._records.update(json.loads(line))
 
@@ -76,23 +96,32 @@ class Journal:
         self.save()
 
     def digest(self, path: str) -> str | None:
-        """Of a file's content, or of all that a folder holds or its wav.scp names. None if it is missing."""
+        """Return the digest of a file's content, or None if it is missing."""
         try:
             status = os.stat(path)
         except OSError:
             return None
-        if stat.S_ISDIR(status.st_mode):
-            parts = [(os.path.relpath(member, path), self.digest(member)) for member in self._members(path)]
-            return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
         return self._file_digest(path, status)
 
-    def _members(self, folder: str) -> list[str]:
-        if os.path.exists(f"{folder}/wav.scp"):
-            files = [f"{folder}/{name}" for name in _DATA_FILES] + _listed_files(f"{folder}/wav.scp", self._base)
-            return list(dict.fromkeys(files))
-        from sv.io.folders import find_recordings
+    def input_digest(self, path: str) -> str | None:
+        """Return the digest of a file, or of every file in a folder, and of all that a script file among them names."""
+        if os.path.isdir(path):
+            members = _files_below(path)
+            script = f"{path}/wav.scp"
+        elif path.endswith(".scp") and os.path.isfile(path):
+            members = [path]
+            script = path
+        else:
+            return self.digest(path)
+        if os.path.exists(script):
+            members += [script, *_listed_files(script, self._base)]
+        parts = [(os.path.relpath(member, path), self._member_digest(member)) for member in dict.fromkeys(members)]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
-        return [f"{folder}/spk2gender", *(f"{folder}/{path}" for path in find_recordings(folder))]
+    def _member_digest(self, path: str) -> str | None:
+        with suppress(OSError):  # a stage that needs an unreadable file will say so
+            return self.digest(path)
+        return None
 
     def _file_digest(self, path: str, status: os.stat_result) -> str:
         if not stat.S_ISREG(status.st_mode):

@@ -98,6 +98,16 @@ class Plan:
             self._steps[words] = self._build(words)
         return self._steps[words]
 
+    def goals(self, paths: list[str]) -> list[Step]:
+        """Return the steps that write these paths."""
+        steps = []
+        for path in paths:
+            step = self.producer(os.path.normpath(path))
+            if not step:
+                raise SvError(f"no step of the plan writes the goal {path}")
+            steps.append(step)
+        return list(dict.fromkeys(steps))
+
     def _refuse_if_ours(self, path: str) -> None:
         inside = PurePath(os.path.relpath(os.path.realpath(path)))
         if SCRATCH in inside.parts[:1] or any(str(each) in self._declared for each in (inside, *inside.parents)):

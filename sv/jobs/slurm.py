@@ -1,115 +1,186 @@
 """Jobs as Slurm arrays. Slurm does all the scheduling."""
 
+import asyncio
 import os
 import re
-import subprocess
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from sv import limits
 from sv.errors import SvError
-from sv.jobs.array import JobArray, failure
+from sv.jobs.array import JobArray, failure, log_status
+from sv.jobs.local import all_of
+from sv.jobs.shared_disk import await_files
+from sv.jobs.slurm_queue import Queue, call, pause_after
 
-LEDGER_VARIABLE = "SV_SLURM_LEDGER"  # a folder that holds the name of each array while it is in the queue
-_LONGEST_POLL, _OUTAGE_SECONDS, _SHARED_DISK_SECONDS = 10.0, 600, 5
-
-
-def _call(*words: str, script: str = "") -> str:
-    try:
-        done = subprocess.run(
-            words, input=script, capture_output=True, text=True, errors="surrogateescape", start_new_session=True
-        )
-    except FileNotFoundError:
-        raise SvError(f"{words[0]} is not on PATH; is this a Slurm submit host?") from None
-    if done.returncode:
-        raise SvError(f"{words[0]} failed: {' '.join(done.stderr.split())}")
-    return done.stdout
+LEDGER_VARIABLE = "SV_SLURM_LEDGER"  # a folder with a file for each job that may be in the queue, naming its clusters
+_CLUSTERS_OPTION = re.compile(r"(?:^| )(?:--clu\w*[= ]|-M ?)(\S+)")
+# sbatch names the limit first, as in AssocMaxSubmitJobLimit; old releases give only the last phrase.
+_NO_ROOM = re.compile(r"(Max|Grp)SubmitJob|^(?!.*(Assoc|QOS)[A-Z]).*job submit limit")
+_SHARED_LIMIT = re.compile(r"GrpSubmitJobs|PerAccount")  # other people's jobs count toward these
+_STOPPED_LOG_SECONDS = 2.0
 
 
-def _array_limit() -> int:
-    limits = re.findall(r"(?:MaxArraySize\s*=\s*|max_array_tasks=)(\d+)", _call("scontrol", "show", "config"))
-    return min(map(int, limits), default=1001)
+def _clusters(options: list[str]) -> str:
+    """Return the clusters that sbatch will choose among, or nothing for this one."""
+    inherited = os.environ.get("SLURM_CLUSTERS") or os.environ.get("SBATCH_CLUSTERS", "")
+    clusters = [inherited, *_CLUSTERS_OPTION.findall(" ".join(options))][-1]
+    if clusters.lower() == "all":
+        raise SvError("a job on any of all clusters could not be cancelled; name them, as in --clusters=one,two")
+    return clusters
 
 
-def _wait(name: str) -> None:
-    """sbatch --wait backs off to half a minute, and cannot wait for a job that another process submitted."""
-    start = answered = time.monotonic()
-    while True:
-        try:
-            if not _call(
-                "squeue", "--noheader", "--all", "--format=%i", f"--user={os.getuid()}", f"--name={name}"
-            ).strip():
-                return
-            answered = time.monotonic()
-        except SvError:
-            if time.monotonic() - answered > _OUTAGE_SECONDS:
-                raise
-        time.sleep(min(0.2 + (time.monotonic() - start) / 10, _LONGEST_POLL))
+async def cancel_leftovers(ledger: Path, say: Callable[[str], None]) -> None:
+    """Stop the jobs of a run that was killed, or could not cancel them, before they can overwrite anything."""
+    queues: dict[str, Queue] = {}
 
-
-def _cancel(name: str) -> None:
-    _call("scancel", f"--user={os.getuid()}", f"--name={name}")
-
-
-def cancel_leftovers(ledger: Path) -> None:
-    """Stop the arrays of a run that was killed, before they can overwrite anything."""
-    for entry in ledger.glob("sv-*"):
-        _cancel(entry.name)
-        _wait(entry.name)
+    async def cancel(entry: Path) -> None:
+        clusters = entry.read_text()
+        await queues.setdefault(clusters, Queue(clusters, say)).cancel(entry.name)
         entry.unlink()
 
+    await all_of(map(cancel, ledger.glob("sv-*")))
 
-def _run_piece(array: JobArray, numbers: range, as_array: bool, options: list[str], most_running: int | None) -> None:
-    name = f"sv-{os.urandom(6).hex()}"
-    entry = Path(os.environ[LEDGER_VARIABLE], name) if LEDGER_VARIABLE in os.environ else None
-    # Slurm's own messages, such as a time limit, go here. A backslash in the name would turn its patterns off.
-    messages = Path(array.log_of(numbers[0])).absolute().with_name(f"{name}.out")
-    output = "/dev/null" if "\\" in str(messages) else str(messages).replace("%", "%%")
-    words = [
-        "sbatch",
-        "--export=ALL",
-        "--ntasks=1",
-        *options,
-        f"--job-name={name}",
-        f"--output={output}",
-        "--open-mode=append",
-    ]
-    if as_array:
-        words.append(f"--array=0-{len(numbers) - 1}" + (f"%{most_running}" if most_running else ""))
-    if entry:
-        entry.touch()
-    try:
-        _call(*words, script=array.script(f"$((SLURM_ARRAY_TASK_ID + {numbers[0]}))" if as_array else str(numbers[0])))
-        _wait(name)
-    except BaseException:
-        with suppress(SvError):
-            _cancel(name)
-            _wait(name)
-        raise
-    finally:
-        if entry:
-            entry.unlink()
-    said = messages.read_text(errors="replace") if messages.exists() else ""
-    messages.unlink(missing_ok=True)
-    failed = _failed_after_delay(array, numbers, patient=not said)
+
+@dataclass
+class _Piece:
+    """The part of an array that is one Slurm job. Its name is how it is found, even if sbatch gave no answer."""
+
+    array: JobArray
+    numbers: range
+    name: str = field(default_factory=lambda: f"sv-{os.urandom(6).hex()}")
+
+    @property
+    def logs(self) -> list[str]:
+        return list(map(self.array.log_of, self.numbers))
+
+    @property
+    def messages(self) -> Path:
+        """Where Slurm's own messages go, such as that of a time limit."""
+        return Path(self.array.log_of(self.numbers[0])).absolute().with_name(f"{self.name}.out")
+
+    def read_messages(self) -> str:
+        return self.messages.read_text(errors="replace") if self.messages.exists() else ""
+
+
+class Slurm:
+    """Runs any number of arrays side by side. `options` are sbatch's, and `most_running` is for each array."""
+
+    def __init__(
+        self, options: list[str], most_running: int | None, ledger: Path | None, say: Callable[[str], None]
+    ) -> None:
+        self._options = options
+        self._most_running = most_running
+        self._ledger = ledger
+        self._say = say
+        self._queue = Queue(_clusters(options), say)
+        self._submitting = asyncio.Lock()  # so that only one array asks a full queue for room
+        self._array_limit: int | None = None
+        self._tasks_that_fit = limits.JOBS
+        self._has_waited = False
+
+    async def run_array(self, array: JobArray) -> None:
+        """Submit in pieces that the site's limits allow, and wait. A failure or an interrupt cancels the rest."""
+        array.prepare()
+        async with self._submitting:
+            if self._array_limit is None:
+                self._array_limit = await self._queue.array_limit()
+        left = array.numbers
+        queued: list[_Piece] = []
+        try:
+            while left or queued:
+                room = max(self._array_limit, 1) - sum(len(piece.numbers) for piece in queued)
+                if left and room and not (queued and self._most_running):
+                    async with self._submitting:
+                        queued.append(_Piece(array, left[: min(room, 2 * self._tasks_that_fit)]))
+                        await self._submit(queued[-1])
+                    left = left[len(queued[-1].numbers) :]
+                else:
+                    states = await self._queue.ended(queued[0].name)
+                    self._forget(queued[0])
+                    await _check_logs(queued.pop(0), states)
+        finally:
+            await asyncio.gather(*map(self._cancel, queued))
+
+    async def _submit(self, piece: _Piece) -> None:
+        """Queue the piece, or as much of its beginning as there is room for, waiting for room if need be."""
+        if self._ledger:
+            (self._ledger / piece.name).write_text(self._queue.clusters)
+        start = time.monotonic()
+        was_empty = False
+        while True:
+            try:
+                await self._sbatch(piece)
+                self._tasks_that_fit = max(len(piece.numbers), self._tasks_that_fit)
+                return
+            except SvError as refusal:
+                if not _NO_ROOM.search(str(refusal)):
+                    raise
+                self._tasks_that_fit = len(piece.numbers) // 2 or 1
+                if len(piece.numbers) > 1:
+                    piece.numbers = piece.numbers[: self._tasks_that_fit]
+                    continue
+                # Twice, since the last job may have ended just after the refusal.
+                is_empty = not _SHARED_LIMIT.search(str(refusal)) and await self._queue.is_empty()
+                if is_empty and was_empty:
+                    raise
+                was_empty = is_empty
+            if not self._has_waited:
+                self._say("the site's limit on submitted jobs is reached; waiting for room")
+            self._has_waited = True
+            await asyncio.sleep(pause_after(time.monotonic() - start))
+
+    async def _sbatch(self, piece: _Piece) -> None:
+        # A backslash in the name would turn Slurm's patterns off.
+        output = "/dev/null" if "\\" in str(piece.messages) else str(piece.messages).replace("%", "%%")
+        words = ["--export=ALL", "--ntasks=1", *self._options]
+        words += [f"--job-name={piece.name}", f"--output={output}", "--open-mode=append"]
+        number = str(piece.numbers[0])
+        if self._array_limit:
+            throttle = f"%{self._most_running}" if self._most_running else ""
+            words.append(f"--array=0-{len(piece.numbers) - 1}{throttle}")
+            number = f"$((SLURM_ARRAY_TASK_ID + {number}))"
+        is_repeat = False
+
+        async def request() -> None:
+            nonlocal is_repeat
+            # A submission that timed out may have been accepted all the same.
+            if not (is_repeat and await self._queue.states([piece.name])):
+                is_repeat = True
+                await call("sbatch", *words, script=piece.array.script(number))
+
+        await self._queue.patiently(request)
+
+    def _forget(self, piece: _Piece) -> None:
+        if self._ledger:
+            (self._ledger / piece.name).unlink(missing_ok=True)
+
+    async def _cancel(self, piece: _Piece) -> None:
+        """A job that cannot be cancelled stays in the ledger, so that the next run stops it before all else."""
+        try:
+            await self._queue.cancel(piece.name)
+        except SvError as error:
+            return self._say(str(error))
+        self._forget(piece)
+        piece.messages.unlink(missing_ok=True)
+
+
+async def _check_logs(piece: _Piece, states: set[str]) -> None:
+    """Raise a failure unless every log ends in success, which takes in jobs that were killed or never ran."""
+    if states <= {"COMPLETED"}:
+        await await_files(piece.logs, lambda log: log_status(log) is not None)
+    else:  # it has failed for sure, and the logs only say why
+        was_stopped = "FAILED" not in states or piece.read_messages()
+        await await_files(piece.logs, os.path.exists, _STOPPED_LOG_SECONDS if was_stopped else None)
+    said = piece.read_messages()
+    piece.messages.unlink(missing_ok=True)
+    failed = [log for log in piece.logs if log_status(log) != 0]
+    if failed and log_status(failed[0]) is None:
+        ending = " or ".join(sorted(states - {"COMPLETED"}))
+        note = f"Slurm says that the job ended as {ending}" if ending else "It was killed, or this log is not shared"
+        with open(failed[0], "a") as log:
+            log.write(f"{said}# {note}.\n")
     if failed:
-        with open(array.log_of(failed[0]), "a") as log:
-            log.write(said or "# The job failed, or was cancelled or killed.\n")
-        raise failure(array.log_of(failed[0]), len(failed))
-
-
-def _failed_after_delay(array: JobArray, numbers: range, patient: bool) -> list[int]:
-    """A network file system can show a node's files late; listing their folder refreshes its cache."""
-    deadline = time.monotonic() + _SHARED_DISK_SECONDS * patient
-    while (failed := array.failed(numbers)) and time.monotonic() < deadline:
-        os.listdir(os.path.dirname(array.log_of(failed[0])) or ".")
-        time.sleep(0.5)
-    return failed
-
-
-def run_array(array: JobArray, options: list[str], most_running: int | None = None) -> None:
-    """Submit in pieces of the site's largest array, one after another, and wait. `options` are sbatch's."""
-    array.prepare()
-    limit = _array_limit()
-    for start in range(0, len(array.numbers), max(limit, 1)):
-        _run_piece(array, array.numbers[start : start + max(limit, 1)], limit > 0, options, most_running)
+        raise failure(failed[0], len(failed))

@@ -7,10 +7,12 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from scipy.special import ndtri
 
 from sv.errors import SvError
 from sv.evaluation.roc import Roc
+from sv.io.lines import printable
 from sv.room.decay import decay_curve, measure_t60
 from sv.room.geometry import Scene
 
@@ -43,6 +45,8 @@ def render(figure: Figure, name: str) -> bytes:
     if suffix not in metadata:
         raise SvError(f"{name}: a picture's name must end in .png, .pdf or .svg")
     buffer = BytesIO()
+    for label in figure.findobj(Text):
+        label.set_text(printable(label.get_text()))
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure.savefig(buffer, format=suffix, dpi=130, metadata=metadata[suffix])
     figure.set_layout_engine("none")  # another format can reuse this layout
@@ -84,7 +88,12 @@ def eer_figure(curves: dict[str, Curve], levels: dict[str, float], label: str, t
     bounds = axes.get_ylim()
     ticks = _EER_TICKS if bounds[1] > 12 * bounds[0] else sorted([*_EER_TICKS, 1.5, 3, 4, 7, 15, 30, 40])
     axes.minorticks_off()
-    axes.set(yticks=ticks, yticklabels=[f"{tick:g}" for tick in ticks], xticks=range(len(places)), xticklabels=places)
+    axes.set(
+        yticks=ticks,
+        yticklabels=[f"{tick:g}" for tick in ticks],
+        xticks=range(len(places)),
+        xticklabels=list(map(printable, places)),
+    )
     axes.set(ylim=bounds, xlabel=label, ylabel="EER (%)", title=title)
     return figure
 

@@ -5,6 +5,7 @@ from html import escape
 
 from matplotlib.figure import Figure
 
+from sv.io.lines import printable
 from sv.studies.figures import render
 
 Cell = str | tuple[str, ...]  # a tuple is a value, then smaller lines below it
@@ -53,4 +54,4 @@ class Page:
     def html(self) -> str:
         head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{self._title}</title>'
         lines = ['<!doctype html><html lang="en">', f"<head>{head}<style>{_STYLE}</style></head>"]
-        return "\n".join([*lines, f"<body><h1>{self._title}</h1>", *self._parts, "</body></html>\n"])
+        return printable("\n".join([*lines, f"<body><h1>{self._title}</h1>", *self._parts, "</body></html>\n"]))

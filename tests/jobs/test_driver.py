@@ -1,23 +1,16 @@
 import os
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from sv.jobs.plan import JOB
-from tests.support import bash, wait_for
-
-
-def start(steps, *options, **settings):
-    Path("plan").write_text("".join(f"{word}\0" for step in steps for word in (len(step), *step)))
-    words = ["sv", "run-steps", "--work=work", "--nj=2", "plan", "result", *options]
-    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **settings)
+from tests.support import bash, run_steps, wait_for
 
 
 def run(steps, *options):
     """The outputs that were made, or would be."""
-    job = start(steps, *options)
+    job = run_steps(steps, *options)
     said = job.communicate()[0]
     assert job.returncode == 0, said
     return sorted(line.removeprefix("made ") for line in said.splitlines() if line.startswith(("made", "would")))
@@ -71,24 +64,24 @@ def test_a_failure_shows_the_log_and_leaves_no_old_result(steps):
     run(steps)
     steps[1] = ["sh", "-c", "echo it broke >&2; exit 1", "|", "cat", ">", "other"]
     for _ in range(2):
-        job = start(steps)
+        job = run_steps(steps)
         assert "\nit broke\n" in job.communicate()[0] and job.returncode == 1
         assert not os.path.exists("work/result") and not os.path.exists("work/other")
 
 
 def test_a_folder_with_the_users_own_files_is_refused(steps):
     os.makedirs("work/tmp")
-    assert "already holds tmp" in start(steps).communicate()[0]
+    assert "already holds tmp" in run_steps(steps).communicate()[0]
 
 
 WAITING = [["sh", "-c", "touch started; until test -e go; do sleep 0.05; done; echo old", ">", "result"]]
 
 
 def test_a_new_run_waits_even_for_the_jobs_of_a_killed_one():
-    first = start(WAITING)
+    first = run_steps(WAITING)
     wait_for(lambda: os.path.exists("work/started"))
     first.kill()
-    second = start([["echo", "new", ">", "result"]])
+    second = run_steps([["echo", "new", ">", "result"]])
     assert "waiting" in second.stdout.readline()
     Path("work/go").touch()
     assert second.wait() == 0 and Path("work/result").read_text() == "new\n"
@@ -97,13 +90,15 @@ def test_a_new_run_waits_even_for_the_jobs_of_a_killed_one():
 @pytest.mark.xdist_group("slurm")
 def test_slurm_jobs_do_not_outlive_an_interrupt_or_the_next_run(slurm):
     for killed in (False, True):
-        first = start(WAITING, "--cmd=slurm", env=slurm | {"PATH": f"{Path(__file__).parents[2]}/bin:{slurm['PATH']}"})
+        first = run_steps(
+            WAITING, "--cmd=slurm", env=slurm | {"PATH": f"{Path(__file__).parents[2]}/bin:{slurm['PATH']}"}
+        )
         wait_for(lambda: os.path.exists("work/started"))
         os.remove("work/started")
         if killed:
             bash("pkill -KILL -P $1; kill -KILL $1", first.pid)
             assert bash("squeue -h", env=slurm).stdout
-            assert start([["echo", "new", ">", "result"]], env=slurm).wait() == 0
+            assert run_steps([["echo", "new", ">", "result"]], env=slurm).wait() == 0
         else:
             first.send_signal(signal.SIGTERM)
         assert first.wait() != 0 and not bash("squeue -h", env=slurm).stdout
@@ -128,7 +123,7 @@ def test_only_its_own_files_leave_an_output_folder():
         assert sorted(os.listdir("work/result")) == ["mine", name]
     assert (
         "lies where the recipe writes"
-        in start([["cp", os.path.abspath("work/result/mine"), "result"]]).communicate()[0]
+        in run_steps([["cp", os.path.abspath("work/result/mine"), "result"]]).communicate()[0]
     )
 
 
@@ -142,3 +137,33 @@ def test_audio_behind_commands_is_an_input(monkeypatch):
         assert run(steps) and not run(steps)
     Path("corpus/wav.scp").write_text("a fetch-audio a |\n")
     assert run(steps) and run(steps)
+
+
+@pytest.mark.parametrize("name", ["notes.txt", ".settings", "deep/er/table.csv"])
+@pytest.mark.parametrize("is_data_directory", [False, True])
+def test_any_file_in_an_input_folder_is_an_input(name, is_data_directory):
+    path = Path("inputs", name)
+    path.parent.mkdir(parents=True)
+    if is_data_directory:
+        Path("inputs/wav.scp").write_text("a a.wav\n")
+    steps = [["echo", os.path.abspath("inputs"), ">", "result"]]
+    for content in "12":
+        path.write_text(content)
+        assert run(steps, "--work=inputs/work") and not run(steps, "--work=inputs/work")
+
+
+def test_the_audio_behind_a_script_file_is_an_input():
+    Path("wav.scp").write_text("a a.wav\n")
+    steps = [["echo", f"scp:{os.path.abspath('wav.scp')}", ">", "result"]]
+    for content in "12":
+        Path("a.wav").write_text(content)
+        assert run(steps) and not run(steps)
+
+
+def test_a_goal_must_exist_in_the_end(steps):
+    steps.append(["mkdir", "folder"])
+    for goal, message in (("reslut", "no step of the plan writes the goal"), ("folder/file", "is not among the files")):
+        job = run_steps(steps, goal)
+        assert message in job.communicate()[0] and job.returncode == 1
+    run(steps, "--clean")
+    assert run(steps, "./tmp/first.1") and os.path.exists("work/tmp/first.1")

@@ -209,3 +209,26 @@ def test_the_papers_findings_on_real_speech(real_data):
         if (name, group) == ("t60_0.6", "all")
     }
     assert eer["mismatch"] - eer["order_18"] >= 0.6 * (eer["mismatch"] - eer["match"]) > 0
+
+
+def test_a_fault_in_the_corpus_leaves_no_old_results(voices):
+    shutil.copytree(voices, "corpus")
+    recipe("timit-noise", "corpus", "--systems=AC0")
+    Path("corpus/spk2gender").write_text("synth000 x\n")
+    for options, is_kept in ((["--snrs=ten"], True), (["--dry-run"], True), ([], False)):
+        done = bash('sv recipe timit-noise --corpus corpus --work work --systems=AC0 "$@"', *options)
+        assert done.returncode == 1 and done.stderr.count("\n") == 1
+        assert {os.path.exists(f"work/{name}") for name in ("results.tsv", "results.txt", "report.html")} == {is_kept}
+
+
+def test_a_copied_recipes_rate_holds_and_latin_1_names_reach_the_report(voices):
+    name = os.fsdecode(b"=caf\xe9")
+    shutil.copytree(voices, name)
+    shutil.copy(voices / "synth000/00.wav", f"{name}.wav")
+    script = """sv recipe --copy-to mine timit-noise; echo --sample_frequency=8000 >>mine/conf/mfcc.conf
+        mine/run.sh --corpus "$1" --work work --snrs=10 --systems=AC1 --noise "$1.wav" "$2" &>said"""
+    for option in ("--dry-run", "--seed=0"):
+        assert bash(script, name, option).returncode == 0, Path("said").read_text(errors="replace")
+    assert "8000 Hz" in bash("sv describe ark:work/tmp/f/test/wav.1").stdout
+    assert b"\n'=caf\xe9_10dB\tAC1" in Path("work/results.tsv").read_bytes()
+    assert "=caf\ufffd" in Path("work/report.html").read_text()

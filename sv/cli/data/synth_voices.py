@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import click
 
@@ -6,7 +7,6 @@ from sv.cli.stage import Run, seed_option, stage
 from sv.corpora.voices import RATE, synthesize
 from sv.errors import SvError
 from sv.io.audio import Audio, encode_wav
-from sv.io.datadir import read_genders
 from sv.io.folders import find_recordings
 from sv.io.lists import format_rows
 
@@ -18,7 +18,8 @@ def _refuse_other_files(folder: str, genders: dict[str, str], names: list[str]) 
     own = {f"{speaker}/{name}" for speaker in genders for name in names}
     others = [str(path) for path in find_recordings(folder) if str(path) not in own]
     others += ["wav.scp"] * os.path.exists(f"{folder}/wav.scp")
-    if os.path.exists(f"{folder}/spk2gender") and read_genders(f"{folder}/spk2gender").items() - genders.items():
+    listing = Path(folder, "spk2gender")
+    if listing.exists() and not format_rows(genders).encode().startswith(listing.read_bytes()):
         others.append("spk2gender")
     if others:
         raise SvError(f"{folder}: already holds another corpus's {others[0]}; give a new folder")

@@ -1,33 +1,37 @@
 import os
 import shlex
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
 import click
 
 from sv import limits
+from sv.cli.options.runners import parse_slurm, say
 from sv.cli.parsing import switch
 from sv.cli.stage import Run, stage
 from sv.errors import SvError, blame
 from sv.io.inputs import open_input
-from sv.jobs.driver import Driver, lock_work_folder
+from sv.jobs.driver import Driver, Runner
 from sv.jobs.local import run_until_signal
 from sv.jobs.plan import SCRATCH, Plan, parse_steps
+from sv.jobs.work_folder import LEDGER, lock_work_folder
 
 
-def _runner(cmd: str) -> list[str]:
-    """Its words, with paths that still hold from the work folder; none for this machine."""
+def _runner(cmd: str) -> Runner:
+    """A program's paths are made to hold from the work folder."""
     try:
         words = shlex.split(cmd)
     except ValueError as error:
-        raise SvError(f"--cmd: {error}") from None
+        raise SvError(str(error)) from None
     if not words or words == ["local"]:
-        return []
-    program = shutil.which(f"run-{words[0]}" if words[0] in ("local", "slurm") else words[0])
+        return None
+    for name in (["slurm"], ["run-slurm"], ["sv", "run-slurm"]):
+        if words[: len(name)] == name:  # in this process, so that all steps share one poll
+            return parse_slurm(words[len(name) :], LEDGER)
+    program = shutil.which("run-local" if words[0] == "local" else words[0])
     if not program:
-        raise SvError(f"--cmd: {words[0]} is not a program; give local, slurm or the path of a runner")
+        raise SvError(f"{words[0]} is not a program; give local, slurm or the path of a runner")
     return [os.path.abspath(program), *(os.path.abspath(word) if os.path.isfile(word) else word for word in words[1:])]
 
 
@@ -56,20 +60,26 @@ def command(
     """Run those steps of a recipe's plan that the goals need and that are out of date."""
     with blame(plan_file), open_input(plan_file) as stream:
         plan = Plan(parse_steps(stream.read()), nj)
-    runner, base = _runner(cmd), os.getcwd()
+    with blame("--cmd"):
+        runner = _runner(cmd)
+    base = os.getcwd()
 
-    def say(line: str) -> None:
-        print(line, file=sys.stdout if dry_run else sys.stderr, flush=True)
+    def report(line: str) -> None:
+        if dry_run:
+            printed.write(os.fsencode(f"{line}\n"))
+        else:
+            say(line)
 
+    printed = run.outputs.open("-")
     with tempfile.TemporaryDirectory() as empty:
         if not dry_run:
             os.makedirs(work, exist_ok=True)
         os.chdir(work if os.path.isdir(work) else empty)
-        lock = None if dry_run else lock_work_folder(plan, say)
-        driver = Driver(plan, list(goals), base, runner, lock, say)
+        lock = None if dry_run else lock_work_folder(plan.top_level, say)
+        driver = Driver(plan, list(goals), base, runner, lock, report)
         run_until_signal(driver.run(max_jobs_run))
     if clean and not dry_run and os.path.isdir(SCRATCH):
         shutil.rmtree(SCRATCH)
     if show and not dry_run:
-        run.outputs.write("-", Path(show).read_bytes())
+        printed.write(Path(show).read_bytes())
     run.notes.append(f"{driver.ran} jobs {'would run' if dry_run else 'ran'}, {driver.skipped} were up to date")

@@ -1,12 +1,21 @@
 """The command line that the runners share: Kaldi's `$cmd [options] [JOB=1:N] LOG COMMAND`."""
 
 import re
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
 from sv.cli.parsing import Decorator, command_name, example_text
+from sv.errors import SvError
+from sv.jobs.slurm import Slurm
+
+
+def say(line: str) -> None:
+    """Tell the user what a long run is doing."""
+    print(line, file=sys.stderr, flush=True)
 
 
 class _Runner(click.Command):
@@ -36,3 +45,32 @@ def runner(example: str) -> Decorator:
         return click.command(command_name(function), _Runner, epilog=example_text(example))(function)
 
     return decorate
+
+
+sbatch_option = click.option(
+    "--sbatch", metavar="OPTION", multiple=True, help="One more option for sbatch; may be repeated."
+)
+
+
+def make_slurm(
+    ledger: Path | None, *, mem: str | None, num_threads: int, max_jobs_run: int | None, sbatch: tuple[str, ...]
+) -> Slurm:
+    """Make the runner that run-slurm's options describe."""
+    # A bare number is bytes to Kaldi and megabytes to Slurm.
+    if mem and not re.fullmatch(r"\d+[KMGT]", mem, re.IGNORECASE):
+        raise SvError(f"--mem is {mem!r}, but needs a whole number and a unit, such as 500M or 2G")
+    options = [f"--cpus-per-task={num_threads}", *([f"--mem={mem.upper()}"] if mem else []), *sbatch]
+    return Slurm(options, max_jobs_run, ledger, say)
+
+
+def parse_slurm(options: list[str], ledger: Path) -> Slurm:
+    """Make the runner from run-slurm's options as words."""
+
+    @runner("")
+    @sbatch_option
+    def parser(words: tuple[str, ...], **values: Any) -> Slurm:
+        if words != ("LOG",):
+            raise SvError(f"expected run-slurm's options, each with its value, found {' '.join(options)!r}")
+        return make_slurm(ledger, **values)
+
+    return parser.invoke(parser.make_context("slurm", [*options, "LOG"]))
