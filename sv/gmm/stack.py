@@ -36,6 +36,8 @@ class ModelCheck:
         parent = b"" if self._any_parent else model.parent
         if lineage.differ(parent, ubm.fingerprint):
             raise SvError("the model comes from another UBM (after ame-adapt, use the UBM that it wrote)")
+        if parent and self._adapted:
+            return
         changed = [
             name
             for name in ("weights", "variances")
@@ -44,7 +46,7 @@ class ModelCheck:
         if changed and not self._adapted:
             cause = "scoring needs --adapted" if parent else "it comes from another UBM, unless those were adapted"
             raise SvError(f"its {' and '.join(changed)} are not the UBM's, so {cause}")
-        if changed and not parent:
+        if changed:
             self._check_adaptation(model, changed)
 
     def _check_adaptation(self, model: DiagGmm, changed: list[str]) -> None:

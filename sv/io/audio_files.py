@@ -106,7 +106,7 @@ def _check_ends(data: bytes | mmap.mmap) -> None:
             raise SvError("the audio is truncated: its last Ogg page is missing")
     elif head.startswith(_LOSSLESS) or head[4:8] == b"ftyp":
         mark = head[8:] if head.startswith(b"FORM") else head[:8]
-        if data.find(mark, 16) > 0:
+        if data.rfind(mark, 16) > 0:
             raise SvError(wav.JOINED)
 
 
@@ -149,9 +149,11 @@ def _blocks(stream: BufferedReader) -> Iterator[Block]:
     if head.startswith(wav.MAGICS):
         require_range("the audio's size", size, 0, limits.OBJECT_BYTES, "bytes")
         return _wav_in_parts(stream) if size > _WHOLE_BYTES else _wav_in_memory(read_exactly(stream, size))
-    with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-        _check_ends(mapped)
-        return _other_formats(stream, head, mapped[-_TAIL_BYTES:])
+    tail = os.pread(stream.fileno(), _TAIL_BYTES, max(size - _TAIL_BYTES, 0))
+    if not head.startswith(b"fLaC") or _needs_ffmpeg(head, tail):  # libsndfile itself stops at a second FLAC file
+        with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+            _check_ends(mapped)
+    return _other_formats(stream, head, tail)
 
 
 def read_audio(stream: BufferedReader, gather: Gather = join) -> Audio:

@@ -82,7 +82,8 @@ def lossless_blocks(source: int | BinaryIO, head: bytes) -> Iterator[Block]:
             try:
                 block = file.read(wanted, dtype.name, always_2d=True)
             except soundfile.LibsndfileError as error:
-                raise SvError(f"the audio is truncated or damaged ({error.error_string.rstrip('.')})") from None
+                cause = error.error_string.rstrip(".")
+                raise SvError(f"the audio is truncated or damaged, or is several files joined ({cause})") from None
             count += len(block)
             yield block, file.samplerate
             if len(block) < wanted:

@@ -41,8 +41,9 @@ class Reverberator:
         if not self._keep_level:
             return self._convolve(samples, self._start, count)
         # A DC offset is the recorder's and makes no sound, so it neither enters the room nor counts toward the level.
-        offset = np.float32(samples.mean(dtype=np.float64))
-        dry = samples - offset
+        dry = samples.astype(np.float32)
+        offset = dry.mean()
+        dry -= offset
         wet = self._convolve(dry, self._start, count)
         if (power := mean_square(wet[: len(samples)])) > 0:
             wet *= np.float32(np.sqrt(mean_square(dry) / power))

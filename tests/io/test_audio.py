@@ -128,8 +128,8 @@ def test_a_variable_rate_mp3_with_no_length_is_read_whole(speech):
     "container, subtype", [*LOSSLESS, *LOSSY, ("W64", "PCM_16"), ("CAF", "PCM_16"), ("OGG", "OPUS")]
 )
 def test_joined_files_are_read_whole_or_refused(speech, container, subtype):
-    Path("joined").write_bytes(save(speech, container, subtype) + save(speech[::-1], container, subtype))
-    for name in ("joined", "cat joined |"):
+    Path("two").write_bytes(save(speech, container, subtype) + save(speech[::-1], container, subtype))
+    for name in ("two", "cat two |"):
         try:
             assert 0 <= len(load(name, Audio).samples) - 2 * len(speech) < 4000
         except SvError as error:
@@ -259,9 +259,9 @@ def test_a_title_that_is_not_utf8(speech):
 @pytest.mark.parametrize("first, second", [("flac", "wav"), ("wav", "mp3"), ("m4a", "m4a"), ("webm", "webm")])
 def test_other_joined_files_are_never_read_short(speech, first, second):
     codecs = {"flac": "flac", "wav": "pcm_s16le", "mp3": "libmp3lame", "m4a": "aac", "webm": "libopus"}
-    Path("joined").write_bytes(b"".join(compress(speech, f"a.{kind}", codecs[kind]) for kind in (first, second)))
+    Path("two").write_bytes(b"".join(compress(speech, f"a.{kind}", codecs[kind]) for kind in (first, second)))
     try:
-        assert len(load("joined", Audio).samples) >= 2 * len(speech)
+        assert len(load("two", Audio).samples) >= 2 * len(speech)
     except SvError as error:
         assert re.search("join|damaged", str(error))
 
