@@ -79,7 +79,9 @@ class KaldiCommand(click.Command):
                 word += "=" + words.pop(0) if takes_next else ""
             word = self._checked(word, options)
             if word.startswith("--config=") and not ctx.resilient_parsing:
-                configured += self._read_config(word.partition("=")[2], options)
+                path = word.partition("=")[2]
+                configured += self._read_config(path, options)
+                ctx.meta.setdefault("configs", []).append(path)
             else:
                 given.append(word)
         ctx.meta["typed"] = {word.partition("=")[0] for word in given}

@@ -1,6 +1,7 @@
 """What every stage shares: its common options, its outputs and its closing line."""
 
 import functools
+import os
 import signal
 import sys
 import time
@@ -10,6 +11,7 @@ from typing import Any
 import click
 
 from sv.cli.parsing import Decorator, KaldiCommand, command_name, example_text
+from sv.io.inputs import note_input
 from sv.io.outputs import Outputs
 from sv.io.tables import TableWriter
 from sv.jobs.batch import Batch, Item
@@ -46,6 +48,8 @@ def stage(*examples: str) -> Decorator:
             start = time.perf_counter()
             try:
                 with Outputs() as outputs:
+                    for path in filter(os.path.isfile, click.get_current_context().meta.get("configs", ())):
+                        note_input(os.stat(path))  # it was read before there were outputs to guard
                     run = Run(name, outputs, num_threads)
                     function(run, **values)
             except BrokenPipeError:

@@ -14,6 +14,7 @@ from sv.frontend.features import mel_to_fbank
 from sv.frontend.spectrum import mel_energies
 from sv.frontend.vad import NoSpeech
 from sv.io.inputs import note_input
+from sv.native.level import check_mono
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,8 @@ class NetworkExtractor:
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         """A recording of over a minute gives the mean of its equal pieces' vectors, silent ones left out."""
+        if samples.size:
+            check_mono(samples)
         if len(samples) < _SHORTEST_SECONDS * self.rate:
             raise NoSpeech(
                 f"the recording lasts {len(samples) / self.rate:.3f} s; a network needs {_SHORTEST_SECONDS} s"

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from sv.errors import SvError
 from sv.frontend.config import FrontendConfig
 from sv.frontend.filters import analysis_window, mel_filters
 from sv.native.level import check_mono, scale_and_add
@@ -58,6 +59,8 @@ class FilterBank:
         work = aligned(2 * config.fft_size + self._bands + 2 * LANES, LANES)
         for first, count, chunk in _chunks(samples, config, config.dither, seed):
             _kernels.mel_energies(chunk, count, *self._tables, work, bands[first:], energy[first:])
+        if not np.isfinite(energy[:frames].max()):
+            raise SvError("the samples hold NaN, infinite or absurdly large values")
         return bands[:frames], energy[:frames]
 
 

@@ -69,7 +69,7 @@ class DiagGmm:
 
     def stacked(self) -> "DiagGmm":
         """This model as a stack of one."""
-        return DiagGmm(self.weights[None], self.means[None], self.variances[None])
+        return DiagGmm(self.weights[None], self.means[None], self.variances[None], self.parent)
 
     def constants(self, origin: np.ndarray | float = 0.0) -> np.ndarray:
         """Each Gaussian's weighted log density at `origin`."""

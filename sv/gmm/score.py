@@ -4,6 +4,7 @@ import numpy as np
 
 from sv import limits
 from sv.errors import SvError, require_count
+from sv.gmm import lineage
 from sv.gmm.model import DiagGmm
 from sv.native.loader import LANES, Kernels, aligned, round_up
 
@@ -35,6 +36,8 @@ class Scorer:
         ubm.check_values()
         if models.means.ndim != 3:
             raise SvError("the models must be a stack; DiagGmm.stacked makes a stack of one")
+        if models.parent and lineage.differ(models.parent, ubm.fingerprint):
+            raise SvError("the model comes from another UBM")
         require_count("top", top, 0, limits.GAUSSIANS)
         self._ubm, self._top = ubm, min(top or ubm.num_gauss, ubm.num_gauss)
         self._count, gaussians, dim = models.means.shape

@@ -1,5 +1,6 @@
 """Long lists as arrays: each field becomes a number, or the index of its word."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
@@ -80,7 +81,9 @@ def _parse(chunk: bytes, layout: _Format, index: dict[bytes, int], lines_before:
     if bad >= 0:
         line, number = decode(chunk[bad : chunk.index(b"\n", bad)]), lines_before + chunk.count(b"\n", 0, bad) + 1
         finite = f", field {layout.numeric + 1} a finite number" if layout.numeric >= 0 else ""
-        raise SvError(f"line {number} is {line[:80]!r}; expected {width} fields as in {layout.example!r}{finite}")
+        finite += " with a decimal point" * bool(finite and re.search(r"\d,\d", line))
+        example = "" if line.split() == layout.example.split() else f" as in {layout.example!r}"
+        raise SvError(f"line {number} is {line[:80]!r}; expected {width} fields{example}{finite}")
     rows, new = counts[0], spans[: counts[1]].tolist()
     renumber = np.array([index.setdefault(chunk[start : start + size], len(index)) for start, size in new], np.int32)
     return [numbers[:rows] if n == layout.numeric else renumber.take(words[n, :rows]) for n in range(width)], lines

@@ -31,9 +31,13 @@ _SUFFIXES = {
 }
 
 
-def _is_audio(path: str) -> bool:
-    if os.path.splitext(path)[1].lower() in _SUFFIXES:
-        return True
+def has_audio_suffix(path: str) -> bool:
+    """Tell whether a name is that of a recording."""
+    return os.path.splitext(path)[1].lower() in _SUFFIXES
+
+
+def holds_audio(path: str) -> bool:
+    """Tell whether a path is an ordinary file that begins as a recording does."""
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
@@ -50,8 +54,10 @@ def find_recordings(folder: str, _above: tuple[str, ...] = ()) -> Iterator[PureP
             continue
         if entry.is_dir():
             yield from (entry.name / path for path in find_recordings(entry.path, (*_above, real)))
-        elif _is_audio(entry.path):
+        elif has_audio_suffix(entry.name) or holds_audio(entry.path):
             yield PurePath(entry.name)
+        elif not os.path.exists(entry.path) and "." not in entry.name:
+            raise SvError(f"{entry.path}: is a link to nothing, so a speaker or a day may be missing")
 
 
 def as_key(text: str) -> str:
@@ -65,7 +71,11 @@ def recording_key(path: PurePath) -> str:
 
 def name_recordings(folder: str, *, path_keys: bool = False) -> dict[str, PurePath]:
     named: dict[str, PurePath] = {}
+    speakers: dict[str, str] = {}
     for path in find_recordings(folder):
+        top = path.parts[0]
+        if len(path.parts) > 1 and (first := speakers.setdefault(as_key(top), top)) != top:
+            raise SvError(f"{folder}: {first} and {top} would both be the speaker {as_key(first)}")
         key = as_key(str(path)) if path_keys else recording_key(path)
         if key in named:
             raise SvError(f"{folder}: {named[key]} and {path} would both have the key {key}")

@@ -11,7 +11,7 @@ from sv.io.inputs import open_input
 _CHUNK_BYTES = 1 << 22
 # A speaker or a recording may be called `#`. What follows that key in sv's lists makes the line a row, not a comment.
 _ROWS_OF_HASH = (
-    rb"#(-\S+)?( #-\S+)*",  # utt2spk and spk2utt
+    rb"#([-/]\S+)?( #[-/]\S+)*",  # utt2spk and spk2utt
     rb"[fm]",  # spk2gender
     rb"/.*/#\.\w+|\S*ark:\d+",  # scripts
     rb"(?![-+.\d]+ )\S+ (non)?target",  # trials

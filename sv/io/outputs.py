@@ -10,6 +10,7 @@ from typing import Any
 
 from sv.errors import SvError
 from sv.io import inputs
+from sv.io.folders import has_audio_suffix, holds_audio
 
 # An archive has no terminator, so a stream that fails ends in an entry that no reader can accept.
 _BROKEN_ENTRY = b"upstream-stage-failed \0B"
@@ -130,6 +131,9 @@ class Outputs:
                 status = os.stat(path)
                 if (status.st_dev, status.st_ino) in self._inputs:
                     raise SvError(f"{path}: is both an input and an output; write to another name")
+        for output in files:
+            if has_audio_suffix(output.target) and holds_audio(output.target) and not holds_audio(output.temporary):
+                raise SvError(f"{output.file.label}: is a recording, and this output would replace it")
         # An old index must not outlive the archive that it points into.
         for path in [output.target for output in files[1:]] + self._removals:
             with suppress(FileNotFoundError):

@@ -13,6 +13,7 @@ MAGICS = (b"RIFF", b"RIFX", b"RF64")
 _PCM, _FLOAT = 1, 3
 # Sizes that sox, ffmpeg and arecord write when they cannot seek back; sox rounds its own down to whole frames.
 _UNKNOWN_SIZES = (range(1), range(0x7FFFE000, 0x7FFFF001), range(0x7FFFFFFF, 0x80000001), range(0xFFFFFFFE, 1 << 32))
+_SECOND_HEADER = re.compile(rb"WAVE(fmt |JUNK|LIST)")
 _CHUNK_NAME = re.compile(rb"\w[\w ]{3}")
 _ID3V1_BYTES = 128
 _STRAY_BYTES = 64  # some writers leave a few after the last chunk
@@ -84,6 +85,8 @@ def _true_size(view: memoryview, start: int, stated: int, form: _Format, order: 
         return stated
     is_streamed = is_unknown_size(stated) and not (stated == 0 and view[start : start + 4] == b"LIST")
     if is_streamed or (view[4:8] == b"\xff\xff\xff\xff" and view[:4] != b"RF64"):
+        if _SECOND_HEADER.search(view, start):
+            raise SvError(JOINED)
         return there
     if stated < there and not _unexplained_bytes(view, _chunk_end(view, start, stated), order):
         return stated

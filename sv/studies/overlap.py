@@ -4,6 +4,8 @@ import math
 import os
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from itertools import chain
+from typing import NamedTuple
 
 from sv.errors import SvError
 from sv.io.datadir import DataDir, Segment
@@ -18,19 +20,29 @@ def _file_identity(path: str) -> Hashable:
     return os.path.normpath(path)
 
 
-def _recording_identity(location: str) -> Hashable:
+class _Stretch(NamedTuple):
+    """`place` identifies a file and an offset, or a whole command. `files` are the words of a command."""
+
+    key: str
+    place: Hashable
+    files: list[Hashable]
+    segment: Segment
+
+
+def _identify(location: str) -> tuple[Hashable, list[Hashable]]:
     if location.endswith("|"):
-        return tuple(_file_identity(word.strip("'\"")) for word in location[:-1].split())
+        words = [(_file_identity(word.strip("'\"")), None) for word in location[:-1].split()]
+        return tuple(words), list(words)
     path, offset = split_offset(location)
-    return _file_identity(path), offset
+    return (_file_identity(path), offset), []
 
 
-def _stretches(data: DataDir) -> Iterator[tuple[str, Hashable, Segment]]:
-    """Yield each utterance's key, its recording's identity, and its place in that."""
-    identities = {key: _recording_identity(location) for key, location in data.recordings.items()}
+def _stretches(data: DataDir) -> Iterator[_Stretch]:
+    identities = {key: _identify(location) for key, location in data.recordings.items()}
     for key in sorted(data.utt2spk):
         segment = data.segments.get(key, Segment(key, 0, -1))
-        yield key, identities[segment.recording], segment if segment.end >= 0 else segment._replace(end=math.inf)
+        segment = segment if segment.end >= 0 else segment._replace(end=math.inf)
+        yield _Stretch(key, *identities[segment.recording], segment)
 
 
 def _overlap(one: Segment, other: Segment) -> bool:
@@ -42,10 +54,15 @@ def _overlap(one: Segment, other: Segment) -> bool:
 
 def refuse_overlap(heard: DataDir, tests: DataDir) -> None:
     """Refuse a test that is also speech which a system learns from. A copy in another file cannot be seen."""
-    learnt: dict[Hashable, list[tuple[str, Segment]]] = {}
-    for key, recording, segment in _stretches(heard):
-        learnt.setdefault(recording, []).append((key, segment))
-    for key, recording, segment in _stretches(tests):
-        for twin, place in learnt.get(recording, ()):
-            if _overlap(segment, place):
-                raise SvError(f"the test {key} is enrolment speech too, as {twin}, which would flatter the result")
+    by_place: dict[Hashable, list[_Stretch]] = {}
+    by_file: dict[Hashable, list[_Stretch]] = {}
+    for stretch in _stretches(heard):
+        by_place.setdefault(stretch.place, []).append(stretch)
+        for file in stretch.files:
+            by_file.setdefault(file, []).append(stretch)
+    for test in _stretches(tests):
+        # Two different commands may take different channels of a file, but a plain file takes in both.
+        same = [by_place.get(place, ()) for place in (test.place, *test.files)]
+        for twin in chain(*same, by_file.get(test.place, ())):
+            if _overlap(test.segment, twin.segment):
+                raise SvError(f"the test {test.key} is enrolment speech too, as {twin.key}, which flatters the result")

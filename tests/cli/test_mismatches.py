@@ -107,6 +107,8 @@ def test_a_forgotten_output_does_not_replace_a_shard(sv, refused):
     assert "1.acc: is a shard's" in refused("sum-accs", "1.acc", "2.acc", "3.acc", "4.acc")
     for shards in (["3.acc"], ["1.acc", "2.acc"]):
         sv("sum-accs", "first", *shards)
+    assert "first: is the sum of the other files" in refused("sum-accs", "out", "1.acc", "2.acc", "first")
+    assert "ubm: is a model" in refused("sum-accs", "ubm", "1.acc")
     sv("sum-accs", "second", "3.acc", "4.acc")
     assert "first: is a shard's" in refused("sum-accs", "first", "second")
 
@@ -197,3 +199,16 @@ def test_a_system_with_any_setting_out_of_range(refused, bad):
         settings[group][name] = value
         Path("bad").write_bytes(encode_bundle(files.MARK, files.VERSION, replace(bundle, settings=settings)))
         assert "error: bad: " in refused("enrol-robust", "bad", STORED / "voices", "ark:out"), name
+
+
+def test_a_ubms_config_holds_unless_the_command_line_says_otherwise(sv, refused, voices):
+    sv("enrol", "--feat-config=mfcc.conf", "--model=spk", "ubm", voices / "synth000/00.wav")
+    sv("copy-table", "--resample=8000", voices / "synth000/01.wav", "narrow.wav")
+    Path("rate.conf").write_text("--false-accept=1\n")
+    verify = ["verify", "--feat-config=mfcc.conf", "--config=rate.conf", "--threshold=0", "--model=spk", "ubm"]
+    sv(*verify, "narrow.wav")
+    plain = Path("mfcc.conf").read_text()
+    for allowed in (True, False):
+        Path("mfcc.conf").write_text(f"{plain}--allow-upsample={allowed}\n")
+        (sv if allowed else refused)(*verify, "narrow.wav")
+        (refused if allowed else sv)(*verify, f"--allow-upsample={not allowed}", "narrow.wav")

@@ -109,3 +109,27 @@ def test_nor_is_it_as_a_segment_or_through_a_command(sv, refused):
     for channel in (1, 2):
         data("two", f"sph2pipe -c {channel} link.sph |")
         (refused if channel == 1 else sv)("make-trials", "one", "two", "trials")
+    data("two", "link.sph")
+    for folders in (("one", "two"), ("two", "one")):
+        refused("make-trials", *folders, "trials")
+
+
+def test_a_slip_replaces_no_recording_or_config(sv, refused, voices):
+    shutil.copytree(voices / "synth000", "corpus")
+    assert "01.wav: is a recording" in refused("extract-feats", "corpus/00.wav", "ark:corpus/01.wav")
+    sv("add-noise", "--snr=9", "corpus/00.wav", "corpus/01.wav")
+    Path("config").write_text("--dither=0\n")
+    assert "both an input and an output" in refused("extract-feats", "--config=config", "corpus", "ark:config")
+
+
+def test_no_speaker_is_merged_or_lost(sv, refused, voices):
+    shutil.copytree(voices / "synth000", "corpus/#")
+    sv("make-data", "--path-keys", "corpus", "data")
+    assert len(read_data("data").spk2utt["#"]) == 8
+    os.symlink("/unmounted/bob", "corpus/bob")
+    assert "bob: is a link to nothing" in refused("make-data", "corpus", "out")
+    os.remove("corpus/bob")
+    for number, speaker in enumerate(("a b", "a_b")):
+        os.mkdir(f"corpus/{speaker}")
+        shutil.copy(voices / "synth000/00.wav", f"corpus/{speaker}/{number}.wav")
+    assert "would both be the speaker a_b" in refused("make-data", "corpus", "out")

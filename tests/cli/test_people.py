@@ -111,6 +111,8 @@ def test_a_shared_hum_around_the_speech_does_not_pass_for_the_voice(sv, any_syst
 def test_slips_that_would_spoil_a_file_or_a_system(refused, speech):
     soundfile.write("first.wav", speech, 16000)
     assert "first.wav: is a recording" in refused("enrol", "--model", "first.wav", "system", *ALICE)
+    assert "is a trained system" in refused("enrol", "--model=system", "system", *ALICE)
+    assert "hidden name" in refused("enrol", "--model=people/.x.spk", "system", *ALICE)
     soundfile.write("hum.wav", sounds.make(sounds.hum, 2), 16000)
     assert "holds speech" in refused("adapt-room", "system", "hum.wav", "adapted")
 

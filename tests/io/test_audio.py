@@ -275,3 +275,11 @@ def test_a_zeroed_stretch_is_refused(speech, name, codec, options):
     Path(name).write_bytes(data[:start] + bytes(4096) + data[start + 4096 :])
     with pytest.raises(SvError, match="damaged"):
         load(name, Audio)
+
+
+def test_joined_streamed_wavs_are_refused(speech):
+    streamed = bytearray(save(speech, "WAV", "PCM_16"))
+    streamed[4:8] = streamed[40:44] = b"\xff" * 4
+    Path("two").write_bytes(2 * streamed)
+    with pytest.raises(SvError, match="join"):
+        load("two", Audio)

@@ -139,3 +139,10 @@ def test_stacked_means_need_stacked_variances():
 def test_a_source_must_give_what_it_is_asked_for():
     with pytest.raises(SvError, match="asked for 3001 samples"):
         add_noise(SAMPLES.astype("i2"), lambda seed, start, count: SAMPLES[:10].copy(), 1.0)
+
+
+def test_what_would_give_a_plausible_number_is_refused():
+    with pytest.raises(SvError, match="NaN"):
+        features.extract_features(np.append(np.nan, SAMPLES), CONFIG)
+    with pytest.raises(SvError, match="another UBM"):
+        Scorer(replace(UBM, means=UBM.means + 1), map_adapt(UBM, STATS).stacked())

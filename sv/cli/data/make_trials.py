@@ -26,3 +26,5 @@ def command(run: Run, enrol_folder: str, test_folder: str, target: str, same_gen
         trials = all_pairs(models, [key], test, genders if same_gender else None)
         stream.write(format_trials(trials).encode(errors="surrogateescape"))
         run.counts.update(trials=len(trials), targets=sum(is_target for *_, is_target in trials))
+    if not run.counts["targets"]:
+        run.notes.append("no targets, since the two share no speaker")

@@ -1,5 +1,6 @@
 """Options of the stages that take a SYSTEM, and that decide."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import click
 
 from sv.cli.options.front_end import read_feat_config
-from sv.cli.parsing import Range, refuse_options
+from sv.cli.parsing import Range, is_given, refuse_options
 from sv.embedding.network import FRONT_ENDS
 from sv.io.recordings import RecordingInput
 from sv.system.base import System
@@ -25,8 +26,16 @@ ubm_config_option = click.option(
 )
 
 
-def threshold_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The command gets `false_accept` and `threshold`, each None unless given."""
+def threshold_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The command gets `false_accept` and `threshold`, each None unless given. A typed one beats a config's."""
+
+    @functools.wraps(command)
+    def function(*arguments: Any, **values: Any) -> Any:
+        typed = click.get_current_context().meta["typed"] & {"--threshold", "--false-accept"}
+        if len(typed) == 1:
+            values["false_accept" if "--threshold" in typed else "threshold"] = None
+        return command(*arguments, **values)
+
     click.option("--threshold", type=Range(), metavar="SCORE", help="Instead: the lowest score accepted.")(function)
     return click.option(
         "--false-accept",
@@ -39,13 +48,13 @@ def threshold_options(function: Callable[..., Any]) -> Callable[..., Any]:
 def open_system(
     name: str, front_end: str | None, feat_config: str | None, audio_input: RecordingInput, **ubm_options: Any
 ) -> tuple[System, RecordingInput]:
-    """Return any SYSTEM, a UBM included, and how it takes audio. A UBM's config file may choose the channel."""
+    """Return any SYSTEM, a UBM included, and how it takes audio. A UBM's config file has a say in that."""
     if not feat_config:
         refuse_options(ubm_options, "without a UBM and --feat-config")
         return load_system(name, front_end=front_end), audio_input
     refuse_options(["front_end"], "with --feat-config")
-    frames = read_feat_config(feat_config)
-    if audio_input.channel < 0:
-        audio_input = replace(audio_input, channel=frames.audio_input.channel)
+    frames = read_feat_config(feat_config, allow_downsample=True, allow_upsample=True)
+    unset = {name: value for name, value in vars(frames.audio_input).items() if not is_given(name)}
+    audio_input = replace(audio_input, **unset)
     system = load_ubm_system(name, frames.config, vad=frames.vad, seed=frames.seed)
     return replace(system, **ubm_options), audio_input
