@@ -12,9 +12,10 @@ die() {
   exit 1
 }
 
-# withdraw: end after a fault in the inputs, so that no earlier run's results pass for theirs.
+# COMMAND || withdraw: end after a fault in the inputs, so that no earlier run's results pass for theirs. Status 2 is a
+# mistyped option, which says nothing about them.
 withdraw() {
-  withdraw-results --dry-run="$dry_run" --work="$work" "${goals[@]}"
+  (($? == 2)) || withdraw-results --dry-run="$dry_run" --work="$work" "${goals[@]}"
   exit 1
 }
 

@@ -20,7 +20,7 @@ def _keeps_the_order(model: DiagGmm, ubm: DiagGmm) -> bool:
 class ModelCheck:
     """Refuses models that do not come from `ubm`. Unless `adapted`, they may differ from it in their means alone.
 
-    A model that does not know its UBM is judged by what it holds, and so is every model with `any_parent`.
+    A model that does not know its UBM is judged by what it holds. With `any_parent`, its descent is not asked about.
     """
 
     def __init__(self, ubm: DiagGmm, *, adapted: bool = False, any_parent: bool = False) -> None:
@@ -46,7 +46,7 @@ class ModelCheck:
         if changed and not self._adapted:
             cause = "scoring needs --adapted" if parent else "it comes from another UBM, unless those were adapted"
             raise SvError(f"its {' and '.join(changed)} are not the UBM's, so {cause}")
-        if changed:
+        if changed and not self._any_parent:
             self._check_adaptation(model, changed)
 
     def _check_adaptation(self, model: DiagGmm, changed: list[str]) -> None:

@@ -73,16 +73,23 @@ class Layout:
         return fields
 
 
-def _could_be_a_row(names: list[str], below: list[list[str]]) -> bool:
+def _could_be_a_row(layout: Layout, below: list[list[str]]) -> bool:
     """Tell whether a line of column names is as likely a row whose keys happen to be such words."""
-    if len(set(names)) == 1 or any(map(_VALUE.fullmatch, names)):
+    names = list(layout.header)
+    first, second, *_ = names
+    if first == second or first.startswith(f"{second}-") or second.startswith(f"{first}-"):
         return True
+    if any(map(_VALUE.fullmatch, names)):
+        return True
+    if any(role in ("label", "score") and name != "target" for name, role in zip(names, layout.roles)):
+        return False
     columns = [{row[place] for row in below if place < len(row) and row != names} for place in range(len(names))]
     keys = [(name, column) for name, column in zip(names, columns) if name != "target"]
     if any(name in column for name, column in keys):
         return True
     is_labelled = any(name == "target" and column & {"target", "nontarget"} for name, column in zip(names, columns))
-    return (is_labelled or not below) and all(_EVERYDAY_NAME.fullmatch(name) for name, _ in keys)
+    is_like_the_rest = not below or (is_labelled and not layout.separator)
+    return is_like_the_rest and all(_EVERYDAY_NAME.fullmatch(name) for name, _ in keys)
 
 
 def _as_header(line: str, enough: Sequence[set[str]]) -> Layout | None:
@@ -107,21 +114,26 @@ def _find_header(lines: list[str], enough: Sequence[set[str]], any_width: bool) 
         if layout := _as_header(line, enough):
             rows = [layout.split(each) for each in lines]
             is_title = all(len(row) == 1 if any_width else len(row) != len(layout.header) for row in rows[:place])
-            if is_title and not _could_be_a_row(rows[place], rows[place + 1 :]):
+            if is_title and not _could_be_a_row(layout, rows[place + 1 :]):
                 return replace(layout, skipped=place + 1)
             return None
     return None
 
 
+def _has_marks(word: str) -> bool:
+    return word != word.strip(',;"')
+
+
 def _shows_plain_keys(line: str, known: Container[str]) -> bool:
     """Tell whether a row repeats its key, commas and quotes and all, as `Ann, Ann,-day1` does."""
     key, *others = line.split(None, 2)
-    if key in known and key != key.strip(',;"'):
+    if key in known and _has_marks(key):
         return True
     if not others:
         return False
     is_own_file = others[0].startswith("/") and f"/{key}." in line
-    return is_own_file or others[0].startswith(f"{key}-") or key.startswith(f"{others[0]}-")
+    is_own_utterance = _has_marks(others[0]) and key.startswith(f"{others[0]}-")
+    return is_own_file or is_own_utterance or others[0].startswith(f"{key}-")
 
 
 def _separates(mark: str, rows: list[list[str]]) -> bool:
@@ -134,6 +146,16 @@ def _separates(mark: str, rows: list[list[str]]) -> bool:
     return all(key.endswith(mark) or after.startswith(mark) or (mark in key and '"' in key) for key, after in starts)
 
 
+def _layout_of_rows(lines: list[str], known: Container[str]) -> Layout:
+    if not lines or any(_shows_plain_keys(line, known) for line in lines):
+        return Layout()
+    rows = [line.split() for line in lines]
+    separator = next((mark for mark in ";," if _separates(mark, rows)), "")
+    if separator:
+        return Layout(separator, quoted=any('"' in line for line in lines))
+    return Layout(quoted=any(word != _unquoted(word) for words in rows for word in words))
+
+
 def find_layout(
     lines: list[str], *, enough: Sequence[set[str]] = (), any_width: bool = False, known: Container[str] = ()
 ) -> Layout:
@@ -143,12 +165,8 @@ def find_layout(
     `any_width` says that rows may have any number of words. `known` holds keys that the list is likely to have.
     """
     lines = lines[:_SAMPLE_ROWS]
-    if layout := _find_header(lines, enough, any_width):
-        return layout
-    if not lines or any(_shows_plain_keys(line, known) for line in lines):
-        return Layout()
-    rows = [line.split() for line in lines]
-    separator = next((mark for mark in ";," if _separates(mark, rows)), "")
-    if separator:
-        return Layout(separator, quoted=any('"' in line for line in lines))
-    return Layout(quoted=any(word != _unquoted(word) for words in rows for word in words))
+    layout = _find_header(lines, enough, any_width)
+    if not layout:
+        return _layout_of_rows(lines, known)
+    # A header may have been typed with spaces above a spreadsheet's rows.
+    return replace(layout, separator=layout.separator or _layout_of_rows(lines[layout.skipped :], known).separator)

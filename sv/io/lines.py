@@ -3,32 +3,50 @@
 import re
 from collections.abc import Iterator
 from io import BufferedReader
+from itertools import islice
 
 from sv import limits
 from sv.errors import SvError, blame
 from sv.io.inputs import open_input
 
 _CHUNK_BYTES = 1 << 22
-# A speaker or a recording may be called `#`. What follows that key in sv's lists makes the line a row, not a comment.
-_ROWS_OF_HASH = (
-    rb"#([-/]\S+)?( #[-/]\S+)*",  # utt2spk and spk2utt
-    rb"[fm]",  # spk2gender
-    rb"/.*/#\.\w+|\S*ark:\d+",  # scripts
-    rb"(?![-+.\d]+ )\S+ (non)?target",  # trials
-    rb"\S+ -?\d+\.\d{6}( accept| reject)?",  # scores
+_COMMENT = re.compile(rb"^#[ \t].*", re.MULTILINE)
+# A speaker or a recording may be called `#`. These are what follows that key in sv's lists.
+_AFTER_HASH = b"|".join(
+    (
+        rb"#([-/]\S+)?( #[-/]\S+)*",  # utt2spk and spk2utt
+        rb"[fm]",  # spk2gender
+        rb"/.*/#\.\w+|\S*ark:\d+",  # scripts
+        rb"(?P<test>\S+) ((non)?target|-?\d+\.\d{6}( accept| reject)?)",  # trials and scores
+    )
 )
-_COMMENT = re.compile(rb"^#[ \t](?!(%s)$).*" % b"|".join(_ROWS_OF_HASH), re.MULTILINE)
+_ROW_OF_HASH = re.compile(rb"^# (%s)$" % _AFTER_HASH, re.MULTILINE)
+_ROWS_LOOKED_AT = 8
 
 
-def _tidy(chunk: bytes) -> bytes:
+def _has_hash_as_key(chunk: bytes) -> bool:
+    """A line such as `# score target` is a trial only if its test is that speaker's own, or is in other trials too."""
+    tests = (row["test"] for row in islice(_ROW_OF_HASH.finditer(chunk), _ROWS_LOOKED_AT))
+    return any(not test or test.startswith(b"#") or chunk.count(b" %s " % test) > 1 for test in tests)
+
+
+def _without_comments(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """End every line with LF, and empty the comments."""
-    if b"\r" in chunk:
-        chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return _COMMENT.sub(b"", chunk) if b"#" in chunk else chunk
+    is_key = False
+
+    def keep_if_row(line: re.Match[bytes]) -> bytes:
+        return line[0] if is_key and _ROW_OF_HASH.match(line[0]) else b""
+
+    for chunk in chunks:
+        if b"\r" in chunk:
+            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if b"#" in chunk:
+            is_key = is_key or _has_hash_as_key(chunk)
+            chunk = _COMMENT.sub(keep_if_row, chunk)
+        yield chunk
 
 
-def read_chunks(stream: BufferedReader, *, promptly: bool = False) -> Iterator[bytes]:
-    """Yield runs of whole lines, each ending in LF. With `promptly`, lines from a pipe do not wait for more."""
+def _whole_lines(stream: BufferedReader, promptly: bool) -> Iterator[bytes]:
     rest = b""
     is_first = True
     while piece := (stream.read1 if promptly else stream.read)(_CHUNK_BYTES):
@@ -43,9 +61,14 @@ def read_chunks(stream: BufferedReader, *, promptly: bool = False) -> Iterator[b
         if len(rest) > limits.LINE_BYTES:
             raise SvError(f"a line is longer than the limit of {limits.LINE_BYTES} bytes")
         if chunk:
-            yield _tidy(chunk)
+            yield chunk
     if rest:
-        yield _tidy(rest.rstrip(b"\r") + b"\n")
+        yield rest.rstrip(b"\r") + b"\n"
+
+
+def read_chunks(stream: BufferedReader, *, promptly: bool = False) -> Iterator[bytes]:
+    """Yield runs of whole lines, each ending in LF. With `promptly`, lines from a pipe do not wait for more."""
+    return _without_comments(_whole_lines(stream, promptly))
 
 
 def decode(data: bytes) -> str:

@@ -74,7 +74,8 @@ def _guess_trial_roles(columns: Columns) -> list[str]:
         if not any(word.lower() in ("target", "nontarget") for word in _vocabulary(words, fields[2])[0]):
             return ["label", *_KEYS]
     roles = [*_KEYS]
-    if len(fields) > 2 and _all_among(words, fields[1], _GENDERS) and not _all_among(words, fields[2], _LABELS):
+    has_gender = len(fields) > 2 and _all_among(words, fields[1], _GENDERS)
+    if has_gender and not _all_among(words, fields[2], (*_LABELS, *_SIDES)):
         roles.insert(1, "indexed gender")
     if len(fields) > len(roles) and _all_among(words, fields[len(roles)], _SIDES):
         roles.append("side")

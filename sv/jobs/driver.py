@@ -65,7 +65,7 @@ class Driver:
         finally:
             for future in self._started.values():
                 future.cancel()
-            await asyncio.gather(*self._started.values(), return_exceptions=True)
+            await local.clean_up(self._started.values())
         if self._lock is not None:
             self._journal.save()
             if missing := [goal for goal in self._wanted if not os.path.exists(goal)]:

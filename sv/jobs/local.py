@@ -35,6 +35,15 @@ async def run_process(*words: str, **options: Any) -> int:
         raise
 
 
+async def clean_up(work: Iterable[Awaitable[Any]]) -> None:
+    """Wait for all the work to end, even if this is cancelled meanwhile, as when another step fails too."""
+    everything = asyncio.gather(*work, return_exceptions=True)
+    try:
+        await asyncio.shield(everything)
+    finally:
+        await everything
+
+
 async def all_of(work: Iterable[Awaitable[Any]]) -> None:
     """Run side by side; the first failure cancels the rest, and waits until they have stopped."""
     tasks = list(map(asyncio.ensure_future, work))
@@ -46,7 +55,7 @@ async def all_of(work: Iterable[Awaitable[Any]]) -> None:
     finally:
         for task in tasks:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await clean_up(tasks)
 
 
 async def run_array(array: JobArray, slots: asyncio.Semaphore, **options: Any) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from sv import limits
 from sv.errors import SvError
 from sv.jobs.array import JobArray, failure, log_status
-from sv.jobs.local import all_of
+from sv.jobs.local import all_of, clean_up
 from sv.jobs.shared_disk import await_files
 from sv.jobs.slurm_queue import Queue, call, pause_after
 
@@ -102,7 +102,7 @@ class Slurm:
                     self._forget(queued[0])
                     await _check_logs(queued.pop(0), states)
         finally:
-            await asyncio.gather(*map(self._cancel, queued))
+            await clean_up(map(self._cancel, queued))
 
     async def _submit(self, piece: _Piece) -> None:
         """Queue the piece, or as much of its beginning as there is room for, waiting for room if need be."""

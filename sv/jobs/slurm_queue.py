@@ -46,6 +46,8 @@ async def call(program: str, *words: str, script: str = "") -> str:
         )
     except FileNotFoundError:
         raise SvError(f"{program} is not on PATH; is this a Slurm submit host?") from None
+    except BlockingIOError as error:  # a login node's limit on processes
+        raise PassingFault(f"{program} cannot be started: {error.strerror}") from None
     exchange = asyncio.ensure_future(child.communicate(os.fsencode(script)))
     try:
         printed, complaint = map(os.fsdecode, await asyncio.shield(exchange))
@@ -143,7 +145,7 @@ class Queue:
                 return
             try:
                 found = await self.patiently(partial(self.states, list(waiting)))
-            except SvError as error:
+            except Exception as error:  # whatever it is, those who wait must hear of it
                 for future in waiting.values():
                     if not future.done():
                         future.set_exception(error)
@@ -164,6 +166,6 @@ class Queue:
             return
         except asyncio.TimeoutError:
             pass
-        except SvError as error:
+        except (SvError, OSError) as error:
             cause = str(error)
         raise SvError(f"the Slurm job {name} may still be running ({cause}); stop it with scancel --name={name}")

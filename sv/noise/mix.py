@@ -20,7 +20,7 @@ def draw_noise(source: NoiseSource, seed: int, count: int, pad: int = 0) -> np.n
     silence = getattr(source, "silent_power", 0.0)
     for attempt in range(_MOST_DRAWS):
         drawn = source(derive_seed(seed, attempt) if attempt else seed, -pad, count + 2 * pad)
-        noise = np.require(drawn, np.float32, ["C", "W"])
+        noise = np.array(drawn, np.float32)  # a copy, since the speech is added in place
         if noise.shape != (count + 2 * pad,):
             raise SvError(f"the noise source was asked for {count + 2 * pad} samples, but gave shape {noise.shape}")
         middle = noise[pad : pad + count]

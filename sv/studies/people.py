@@ -62,23 +62,14 @@ def _all_told_apart(sides: Sides, is_target: np.ndarray) -> bool:
     return len(sizes) <= _MOST_BLOCKS and len(pairs) == (sizes * (sizes - 1) // 2).sum()
 
 
-def _models_are_speakers(trials: Trials) -> bool:
-    """Tell whether the models have several target tests each and share none, as enrolled speakers do."""
-    is_target = trials.labels()
-    counts = np.bincount(trials.model_index[is_target])
-    return bool(np.median(counts[counts > 0]) > 1 and np.bincount(trials.test_index[is_target]).max() == 1)
-
-
 def _work_out(trials: Trials) -> Sides:
     is_target = trials.labels()
     if sides := _from_prefixes(trials):
         return sides
     sides = _joined(_sides(trials, trials.models, trials.tests), is_target)
-    shares_keys = not set(trials.models).isdisjoint(trials.tests)
-    if shares_keys and not _fits_labels(sides, is_target):  # models and tests are numbered apart
-        shares_keys = False
+    if not _fits_labels(sides, is_target):  # a model and a test have one number, but are different people
         sides = _joined(_sides(trials, trials.models, ((test,) for test in trials.tests)), is_target)
-    if _all_told_apart(sides, is_target) or (not shares_keys and _models_are_speakers(trials)):
+    if _all_told_apart(sides, is_target):
         return sides
     raise SvError("neither the keys nor the labels show which utterances are one person's; give --utt2spk")
 

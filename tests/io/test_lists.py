@@ -150,9 +150,12 @@ def test_labels_beside_decisions():
 def test_a_first_trial_is_not_taken_for_a_header(first):
     keys = first.rpartition(" ")[0]
     for variant in SAVED_AS.values():
-        assert rows(read_trials(file(variant(f"{first}\nx a nontarget\n")))) == [keys, "x a"]
+        other = f"x {first.split()[1]}"
+        assert rows(read_trials(file(variant(f"{first}\n{other} nontarget\n")))) == [keys, other]
         assert rows(read_trials(file(variant(f"{first}\n")))) == [keys]
         assert rows(read_scores(file(variant(f"{keys} 1.5\nx a 2\n")))) == [keys, "x a"]
+    assert rows(read_trials(file(f"{first}\nx a nontarget\n"))) == [keys, "x a"]
+    assert rows(read_trials(file("enrol test label\nx test target\n"))) == ["x test"]
     assert rows(read_trials(file("model test\nmodel a\n"))) == ["model test", "model a"]
 
 
@@ -160,10 +163,13 @@ def test_a_first_trial_is_not_taken_for_a_header(first):
     "text",
     [
         "model ,utterance ,label\nx ,a ,target\nx ,b ,nontarget\n",
+        "model test label\nx,a,target\nx,b,nontarget\n",
         "x , a , target\nx , b , nontarget\n",
         "Model ID\tSegment ID\tTarget\nx\ta\ttarget\nx\tb\tnontarget\n",
         "speaker utterance target\nx a target\nx b nontarget\n",
         "enrol,test,target\nx,a,1\nx,b,0\n",
+        "enrol,test,target\nx,a,target\nx,b,nontarget\n",
+        "# score target\nx a target\n# now nontarget\nx b nontarget\n",
         "# two trials\n#\tx c target\nx a target\n# Version 2\nx b nontarget\n",
     ],
 )
@@ -196,3 +202,17 @@ def test_nists_index(text):
     trials = read_trials(file(text))
     assert rows(trials) == ["1001 tabcd", "1002 tabcd-b"] and trials.is_target is None
     assert rows(read_trials(file("x m target\nx f nontarget\n"))) == ["x m", "x f"]
+
+
+@pytest.mark.parametrize("variant", SAVED_AS.values(), ids=SAVED_AS)
+def test_keys_that_begin_with_their_speaker(variant):
+    utt2spk = {"test-name": "test", "alice-1": "alice"}
+    text = "".join(f"{key} {speaker}\n" for key, speaker in utt2spk.items())
+    assert lists.read_map(file(variant(text)), "utterance speaker") == utt2spk
+    assert lists.read_spk2utt(file(variant("alice alice-1 alice-2\n"))) == {"alice": ["alice-1", "alice-2"]}
+    assert rows(read_trials(file(variant("alice alice-1 target\n")))) == ["alice alice-1"]
+
+
+def test_a_model_called_hash_with_no_test_of_its_own():
+    assert rows(read_scores(file("# threshold 0.500000\nx a 2.000000\n"))) == ["x a"]
+    assert rows(read_scores(file("# a 0.500000\nx a 2.000000\n"))) == ["# a", "x a"]

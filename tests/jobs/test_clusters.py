@@ -1,5 +1,6 @@
 """What real sites do, played on the tests' own Slurm through wrappers around its commands."""
 
+import errno
 import os
 import shutil
 import signal
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from sv.cli import main
 from sv.jobs import shared_disk, slurm_queue
 from sv.jobs.plan import JOB
 from tests.support import bash, run_steps, wait_for
@@ -151,3 +153,21 @@ def test_a_log_and_outputs_that_show_late(site):
     assert run.wait() == 0, run.stdout.read()
     again = run_steps([["sh", "-c", "mkdir $0; echo one >$0/a; echo two >$0/b", "result"]])
     assert "0 jobs ran" in again.communicate()[0]
+
+
+def test_a_second_failure_does_not_cut_a_cancel_short(site):
+    """The first piece fails, and the run is interrupted while the second is being cancelled."""
+    site("sbatch", '[[ $* == *array=0-0* ]] || { echo "error: AssocMaxSubmitJobLimit" >&2; exit 1; }')
+    site("scancel", "touch $site/cancelling; sleep 2")
+    run = subprocess.Popen(["sv", "run-slurm", "JOB=1:2", "JOB.log", "sh", "-c", "test JOB = 2 && exec sleep 600"])
+    wait_for(lambda: os.path.exists("site/cancelling"))
+    run.terminate()
+    assert run.wait() and not bash("squeue -h").stdout
+
+
+def test_a_poll_that_cannot_start_is_no_hang(site, monkeypatch, capfd):
+    async def fail(*_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    monkeypatch.setattr(slurm_queue.Queue, "states", fail)
+    assert main.run(["run-slurm", "job.log", "true"]) == 1 and "error: Too many open files" in capfd.readouterr().err

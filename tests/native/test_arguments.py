@@ -146,3 +146,9 @@ def test_what_would_give_a_plausible_number_is_refused():
         features.extract_features(np.append(np.nan, SAMPLES), CONFIG)
     with pytest.raises(SvError, match="another UBM"):
         Scorer(replace(UBM, means=UBM.means + 1), map_adapt(UBM, STATS).stacked())
+
+
+def test_a_sources_own_array_is_left_alone():
+    noise = SAMPLES.copy()
+    add_noise(SAMPLES, lambda seed, start, count: noise[:count], 1.0)
+    assert np.array_equal(noise, SAMPLES)

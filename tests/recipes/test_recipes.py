@@ -215,7 +215,7 @@ def test_a_fault_in_the_corpus_leaves_no_old_results(voices):
     shutil.copytree(voices, "corpus")
     recipe("timit-noise", "corpus", "--systems=AC0")
     Path("corpus/spk2gender").write_text("synth000 x\n")
-    for options, is_kept in ((["--snrs=ten"], True), (["--dry-run"], True), ([], False)):
+    for options, is_kept in ((["--snrs=ten"], True), (["--seed=1O"], True), (["--dry-run"], True), ([], False)):
         done = bash('sv recipe timit-noise --corpus corpus --work work --systems=AC0 "$@"', *options)
         assert done.returncode == 1 and done.stderr.count("\n") == 1
         assert {os.path.exists(f"work/{name}") for name in ("results.tsv", "results.txt", "report.html")} == {is_kept}

@@ -46,7 +46,8 @@ def test_labels_alone_do_when_they_separate_everyone():
     assert len(np.unique(trial_speakers(Trials.from_rows((f"u{a}", f"u{b}", a % 3 == b % 3) for a, b in pairs)))) == 3
 
 
-def test_enrolled_speakers_with_numbers_for_keys_and_few_impostors():
-    rows = [(str(model), str(test), test // 2 == model) for model in range(9) for test in range(2 * model + 3)[-3:]]
-    models, _ = trial_speakers(Trials.from_rows(rows))
-    assert len(set(models)) == 9
+def test_models_that_are_never_told_apart_may_be_one_person():
+    rows = [(str(model), str(test), test // 2 == model) for model in range(9) for test in range(18)]
+    assert len(set(trial_speakers(Trials.from_rows(rows))[0])) == 9
+    with pytest.raises(SvError, match="give --utt2spk"):
+        trial_speakers(Trials.from_rows(row for row in rows if row[2] or int(row[0]) % 3 != int(row[1]) // 2 % 3))
