@@ -35,6 +35,7 @@ NETWORKS = {
         front_end="wespeaker",
     ),
 }
+NOT_FOUND = f"is not a file, nor one of the networks {', '.join(NETWORKS)} or of $SV_MODEL_DIR"
 
 
 def _in_model_folder(name: str) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sv.embedding.catalogue import NETWORKS, is_network_name, locate
+from sv.embedding.catalogue import NETWORKS, NOT_FOUND, is_network_name, locate
 from sv.embedding.runtime import Graph
 from sv.errors import SvError, blame, require_range
 from sv.frontend.config import FrontendConfig
@@ -148,7 +148,7 @@ def load_network(name_or_path: str, front_end: str | None = None) -> NetworkExtr
             path = locate(name_or_path)
             name = name_or_path if name_or_path in NETWORKS else None
         elif not os.path.isfile(path):
-            raise SvError(f"is not a file, nor one of the networks {', '.join(NETWORKS)} or of $SV_MODEL_DIR")
+            raise SvError(NOT_FOUND)
         if name and front_end not in (None, NETWORKS[name].front_end):
             raise SvError(f"has the front end {NETWORKS[name].front_end}, not {front_end}")
     with blame(path):

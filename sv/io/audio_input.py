@@ -23,11 +23,11 @@ class AudioInput:
     def mono(self, value: Value) -> Audio:
         return expect(value, Audio).mono(self.channel)
 
-    def samples(self, value: Value, rate: float, remedy: str = "") -> np.ndarray:
+    def samples(self, value: Value, rate: float) -> np.ndarray:
         audio = self.mono(value)
         direction, allowed = ("down", self.allow_downsample) if audio.rate > rate else ("up", self.allow_upsample)
         if audio.rate != rate and not allowed:
-            remedy = remedy or f"change the front end's --sample-frequency, or give it --allow-{direction}sample"
+            remedy = f"change the front end's --sample-frequency, or give it --allow-{direction}sample"
             raise SvError(f"the sample rate is {audio.rate} Hz, but {rate:g} Hz is needed; {remedy}")
         return audio.resampled(round(rate)).samples
 

@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from sv.errors import SvError
 from sv.io.audio_files import is_audio
+from sv.io.inputs import file_head
 
 # Some of these cannot be decoded, but an error is better than passing them over.
 _SUFFIXES = {
@@ -38,10 +39,7 @@ def has_audio_suffix(path: str) -> bool:
 
 def holds_audio(path: str) -> bool:
     """Tell whether a path is an ordinary file that begins as a recording does."""
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        return is_audio(file.read(12))
+    return is_audio(file_head(path, 12))
 
 
 def find_recordings(folder: str, _above: tuple[str, ...] = ()) -> Iterator[PurePath]:

@@ -114,6 +114,14 @@ def open_input(name: str) -> Iterator[BufferedReader]:
         yield stream
 
 
+def file_head(path: str, count: int) -> bytes:
+    """Return an ordinary file's first bytes. Anything else gives none, so that a pipe is never read."""
+    if not os.path.isfile(path):
+        return b""
+    with open(path, "rb") as file:
+        return file.read(count)
+
+
 def read_bytes(name: str) -> bytes:
     """Read a whole input. Errors do not repeat the name."""
     with open_input(name) as stream:

@@ -4,6 +4,7 @@ import os
 
 from sv.embedding.catalogue import NETWORKS
 from sv.embedding.network import NetworkExtractor
+from sv.io.inputs import file_head
 from sv.system import files, speaker_files
 from sv.system.loading import load_system
 from sv.system.vectors import VectorSystem
@@ -24,10 +25,7 @@ def _describe_system(system: VectorSystem) -> str:
 
 def describe_file(name: str) -> str | None:
     """Describe a system or a speaker whose model is a vector. Return None for anything else."""
-    head = b""
-    if os.path.isfile(name):
-        with open(name, "rb") as file:
-            head = file.read(32)
+    head = file_head(name, 32)
     if head.startswith(f"{speaker_files.MARK} ".encode()):
         return f"speaker, enrolled on {speaker_files.load_speaker(name).speech_seconds:.1f} s of speech"
     is_named = name in NETWORKS and not os.path.exists(name)

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from sv.backend.cosine import Cosine
-from sv.embedding.catalogue import NETWORKS, is_network_name
+from sv.embedding.catalogue import NOT_FOUND, is_network_name
 from sv.embedding.frames import FrameExtractor
 from sv.embedding.network import NetworkExtractor, load_network
 from sv.errors import SvError, blame
@@ -42,7 +42,7 @@ def load_system(name: str | os.PathLike[str], *, front_end: str | None = None) -
         return network_system(load_network(name, front_end))
     with blame(name):
         if not os.path.exists(name) and not is_pipe(name):
-            raise SvError(f"is not a file, nor one of the networks {', '.join(NETWORKS)} or of $SV_MODEL_DIR")
+            raise SvError(NOT_FOUND)
         data = read_bytes(name)
         if data.startswith(_ONNX_START):
             return network_system(NetworkExtractor(data, front_end))

@@ -13,7 +13,7 @@ from sv.errors import SvError, blame, require_range
 from sv.gmm.model import DiagGmm
 from sv.io.bundles import Bundle, decode_bundle, encode_bundle
 from sv.io.folders import as_key
-from sv.io.inputs import read_bytes
+from sv.io.inputs import file_head, read_bytes
 from sv.io.objects import MORE_DATA, encode, expect, is_object, read_entry
 from sv.io.outputs import Outputs
 from sv.system.base import Speaker, System
@@ -72,10 +72,8 @@ def save_speaker(path: str | os.PathLike[str], speaker: Speaker, outputs: Output
         raise SvError(f"{name}: the name {UNKNOWN} is taken by strangers")
     if PurePath(name).name.startswith("."):
         raise SvError(f"{name}: is a hidden name, which a gallery would pass over")
-    if os.path.isfile(name):
-        with open(name, "rb") as file:
-            if file.read(len(SYSTEM_MARK)) == SYSTEM_MARK.encode():
-                raise SvError(f"{name}: is a trained system, and a speaker's file would replace it")
+    if file_head(name, len(SYSTEM_MARK)) == SYSTEM_MARK.encode():
+        raise SvError(f"{name}: is a trained system, and a speaker's file would replace it")
     if not name.startswith("|"):
         outputs.folder(os.path.dirname(name))
     outputs.write(name, encode_speaker(speaker))

@@ -39,7 +39,8 @@ def enrol_table(
 
     An utterance with too little speech is left out and noted. A speaker with too little is refused.
     """
-    groups = spk2utt or (read_data(source).spk2utt if os.path.isdir(source) else None)
+    data = read_data(source) if os.path.isdir(source) else None
+    groups = spk2utt or (data.spk2utt if data else None)
     left_out: list[str] = []
     seconds = 0.0
 
@@ -48,7 +49,7 @@ def enrol_table(
             left_out.append(key)
 
     batch.may_fork = system.may_fork
-    entries = audio_input.convert(read_source(source), system.rate, allow_empty=True)
+    entries = audio_input.convert(data.entries() if data else read_source(source), system.rate, allow_empty=True)
     for speaker, evidence in sum_by_speaker(batch, source, entries, groups, partial(gather_evidence, system), note):
         with blame(source, speaker):
             model = make_speaker(system, evidence).model

@@ -81,7 +81,7 @@ class VectorSystem:
         self.check_model(speaker.model)
 
     def scorer(self, speakers: Sequence[Speaker]) -> Callable[[np.ndarray, str], np.ndarray]:
-        models = [self.check_model(speaker.model) for speaker in speakers]
+        models = [np.asarray(speaker.model, np.float32) for speaker in speakers]
         return lambda samples, key: self.score(samples, models)
 
     def embed_test(self, samples: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sv.cli.options.front_end import read_feat_config
-from sv.cli.parsing import Range, is_given, refuse_options
+from sv.cli.parsing import Decorator, Range, is_given, options_of, refuse_options
 from sv.embedding.network import FRONT_ENDS
 from sv.io.recordings import RecordingInput
 from sv.system.base import System
@@ -21,7 +21,7 @@ front_end_option = click.option(
     type=click.Choice(list(FRONT_ENDS), case_sensitive=False),
     help="For an ONNX file with no metadata: whose network it is.",
 )
-ubm_config_option = click.option(
+_ubm_config_option = click.option(
     "--feat-config", metavar="FILE", help="For a UBM as the SYSTEM: the config file that extract-feats was given."
 )
 
@@ -45,7 +45,7 @@ def threshold_options(command: Callable[..., Any]) -> Callable[..., Any]:
     )(function)
 
 
-def open_system(
+def _open_system(
     name: str, front_end: str | None, feat_config: str | None, audio_input: RecordingInput, **ubm_options: Any
 ) -> tuple[System, RecordingInput]:
     """Return any SYSTEM, a UBM included, and how it takes audio. A UBM's config file has a say in that."""
@@ -58,3 +58,28 @@ def open_system(
     audio_input = replace(audio_input, **unset)
     system = load_ubm_system(name, frames.config, vad=frames.vad, seed=frames.seed)
     return replace(system, **ubm_options), audio_input
+
+
+def system_options(**ubm_options: Decorator) -> Decorator:
+    """The command gets its SYSTEM argument opened, as `system`, and the `audio_input` that goes with it.
+
+    `ubm_options` are the options that only a UBM takes, each under the name of the UbmSystem field that it sets.
+    """
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def function(
+            *arguments: Any, system_name: str, front_end: str | None, feat_config: str | None,
+            audio_input: RecordingInput, **values: Any,
+        ) -> Any:  # fmt: skip
+            ubm_values = {name: values.pop(name) for name in ubm_options}
+            system, audio_input = _open_system(system_name, front_end, feat_config, audio_input, **ubm_values)
+            return command(*arguments, system=system, audio_input=audio_input, **values)
+
+        options = [options_of(RecordingInput, "audio_input"), front_end_option, _ubm_config_option]
+        decorated: Callable[..., Any] = function
+        for option in reversed([*options, *ubm_options.values()]):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate

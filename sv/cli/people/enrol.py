@@ -4,11 +4,12 @@ from itertools import chain
 import click
 
 from sv.cli.options.models import relevance_option
-from sv.cli.options.systems import front_end_option, open_system, system_argument, ubm_config_option
-from sv.cli.parsing import options_of, switch
+from sv.cli.options.systems import system_argument, system_options
+from sv.cli.parsing import switch
 from sv.cli.stage import Run, stage
 from sv.io.recordings import RecordingInput
 from sv.io.sources import read_source
+from sv.system.base import System
 from sv.system.enrolment import enrol
 from sv.system.speaker_files import save_speaker
 
@@ -21,20 +22,16 @@ from sv.system.speaker_files import save_speaker
 @click.argument("sources", metavar="AUDIO...", nargs=-1, required=True)
 @click.option("--model", "target", metavar="FILE", required=True, help="Where the person's file goes.")
 @switch("--check-voices", "Refuse recordings that are clearly of different people.", True)
-@options_of(RecordingInput, "audio_input")
-@front_end_option
-@ubm_config_option
-@relevance_option
+@system_options(relevance=relevance_option)
 def command(
-    run: Run, system_name: str, sources: tuple[str, ...], target: str, check_voices: bool,
-    audio_input: RecordingInput, front_end: str | None, feat_config: str | None, relevance: float,
+    run: Run, system: System, sources: tuple[str, ...], target: str, check_voices: bool,
+    audio_input: RecordingInput,
 ) -> None:  # fmt: skip
     """Make one person's file from a few recordings of them.
 
     SYSTEM is campplus, a file from train-robust, a network, or a UBM with --feat-config. One second of speech is the
     least; ten or more, from several days, work much better.
     """
-    system, audio_input = open_system(system_name, front_end, feat_config, audio_input, relevance=relevance)
     entries = chain.from_iterable(map(read_source, sources))
     speaker = enrol(system, entries, check_voices=check_voices, audio_input=audio_input, batch=run)
     save_speaker(target, speaker, run.outputs)
