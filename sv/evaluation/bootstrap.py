@@ -1,14 +1,17 @@
 """Confidence intervals by resampling speakers, since trials that share a speaker are not independent."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from sv.errors import SvError, check_vector, require_count
-from sv.evaluation.roc import check_labels
+from sv.evaluation.roc import ROUNDING, check_labels
 from sv.native.loader import LANES, Kernels, round_up
 from sv.native.random import derive_seed
 
 _kernels = Kernels("sv.evaluation.kernels")
 DRAWS = 1000
+_BLOCK_TRIALS = 2048  # weighed at once, for every draw
 
 
 class SpeakerBootstrap:
@@ -29,8 +32,6 @@ class SpeakerBootstrap:
         seed: int = 0,
         population: int = 0,
     ) -> None:
-        from scipy.sparse import coo_array
-
         check_labels(is_target)
         require_count("the number of draws", draws, 1, 1_000_000)
         for speakers in (model_speakers, test_speakers):
@@ -50,14 +51,53 @@ class SpeakerBootstrap:
         self._weights = np.ones((count + 1, round_up(draws)), np.float32)
         generator = np.random.default_rng(derive_seed(seed, "bootstrap"))
         self._weights[:count] = generator.multinomial(count, np.full(count, 1 / count), round_up(draws)).T
-        totals = []
-        for kind in (is_target, ~is_target):
-            pairs = coo_array((np.ones(kind.sum()), (first[kind], self._second[kind])), shape=(count + 1, count + 1))
-            totals.append((self._weights * (pairs.tocsr() @ self._weights)).sum(axis=0))
+        totals = [self._count(is_target), self._count(~is_target)]
         self._usable = np.flatnonzero(np.all(totals, axis=0)[:draws])
         self._totals = np.maximum(totals, 1)
         if not len(self._usable):
             raise SvError("too few speakers for an interval")
+
+    def _count(self, is_counted: np.ndarray) -> np.ndarray:
+        """Return how many of the marked trials each draw holds."""
+        from scipy.sparse import coo_array
+
+        speakers = (self._first[is_counted], self._second[is_counted])
+        pairs = coo_array((np.ones(is_counted.sum()), speakers), shape=(len(self._weights),) * 2)
+        return (self._weights * (pairs.tocsr() @ self._weights)).sum(axis=0)
+
+    def _blocks(self, trials: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield runs of these trials' numbers, each with how often every draw holds them, as (trials, draws)."""
+        for start in range(0, len(trials), _BLOCK_TRIALS):
+            block = trials[start : start + _BLOCK_TRIALS]
+            yield block, self._weights[self._first[block]] * self._weights[self._second[block]]
+
+    def rates(self, is_accepted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each draw's shares of misses and of false accepts, for one decision on each trial."""
+        is_target = self._is_target.astype(bool)
+        errors = np.array([self._count(is_target & ~is_accepted), self._count(~is_target & is_accepted)])
+        misses, false_accepts = (errors / self._totals)[:, self._usable]
+        return misses, false_accepts
+
+    def operating_points(self, scores: np.ndarray, false_accept: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return each draw's threshold and share of misses, where it accepts at most this share of nontargets.
+
+        A threshold here is the highest score that is rejected.
+        """
+        check_vector("the scores", scores, len(self._is_target))
+        targets, nontargets = np.flatnonzero(self._is_target), np.flatnonzero(self._is_target == 0)
+        allowed = false_accept * self._totals[1] * (1 + ROUNDING)
+        thresholds = np.full(len(allowed), -np.inf)
+        for block, weights in self._blocks(nontargets[np.argsort(-scores[nontargets])]):
+            left = allowed - weights.cumsum(axis=0, dtype=np.float64)
+            ends_here = (allowed >= 0) & (left[-1] < 0)
+            thresholds[ends_here] = scores[block[(left < 0).argmax(axis=0)]][ends_here]
+            allowed = left[-1]
+            if (allowed[self._usable] < 0).all():
+                break
+        missed = np.zeros(len(allowed))
+        for block, weights in self._blocks(targets):
+            missed += (weights * (scores[block, None] <= thresholds)).sum(axis=0)
+        return thresholds[self._usable], (missed / self._totals[0])[self._usable]
 
     def eers(self, scores: np.ndarray) -> np.ndarray:
         """The EER of each draw that holds both kinds of trial."""

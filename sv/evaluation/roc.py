@@ -7,6 +7,8 @@ import numpy as np
 
 from sv.errors import SvError, check_vector
 
+ROUNDING = 1e-12  # so that 29% of 100 trials is 29 of them, and not 28.999...
+
 
 def check_labels(is_target: np.ndarray) -> None:
     """Refuse labels that are not a vector of booleans; numbers would be taken for indices."""
@@ -60,6 +62,19 @@ class Roc:
         """The middle of the thresholds that give the first operating point with no fewer misses than false alarms."""
         below, above = self._crossing
         return float((below + above) / 2 if np.isfinite(above) else np.nextafter(below, np.inf))
+
+    def threshold_at(self, false_accept: float) -> float:
+        """Return a threshold that accepts the most trials while accepting at most this share of the nontargets.
+
+        It lies halfway between two scores, so that rounding it changes no decision.
+        """
+        count = len(self.nontargets)
+        allowed = int(false_accept * count * (1 + ROUNDING))
+        if not 1 <= allowed < count:
+            raise SvError(f"{count} nontarget trials are too few to measure {100 * false_accept:g}% of false accepts")
+        rejected = self.nontargets[-1 - allowed]
+        higher = np.concatenate([scores[scores > rejected][:1] for scores in (self.targets, self.nontargets)])
+        return float((rejected + higher.min()) / 2 if len(higher) else np.nextafter(rejected, np.inf))
 
     @cached_property
     def hull_segments(self) -> tuple[np.ndarray, np.ndarray]:

@@ -84,6 +84,19 @@ def test_compute_eer_reports(sv, rng):
     assert Path("det.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_compute_eer_at_a_false_accept_rate(sv, refused):
+    Path("plain").write_text("".join(f"{n}e-6 nontarget\n{n + 50}e-6 target\n" for n in range(100)))
+    _, threshold, misses = map(float, sv("compute-eer", "--false-accept=2", "plain").split())
+    assert threshold == pytest.approx(97.5e-6) and misses == 48
+    assert "plain: 100 nontarget trials are too few" in refused("compute-eer", "--false-accept=0.5", "plain")
+    sv(*SCORE, "good")
+    command = ["compute-eer", "--trials=trials", "--false-accept=10", "--interval", "good"]
+    row = json.loads(sv(*command, "--json"))
+    names = [name + end for name in ("eer", "threshold", "misses") for end in ("", "_low", "_high")]
+    assert list(map(float, sv(*command).split())) == pytest.approx([row[name] for name in names], abs=1e-4)
+    assert row["threshold_low"] < row["threshold"] < row["threshold_high"] and row["threshold"] != row["eer_threshold"]
+
+
 def test_cohort_normalisation(sv, refused):
     Path("s").write_text("m t 5\n")
     Path("z").write_text("m c1 1\nm c2 3\nm c3 -50\n")

@@ -71,6 +71,31 @@ def test_a_draw_is_the_eer_of_the_reweighted_trials(rng):
             assert eer == pytest.approx(literal.crossing(false_alarm, 1 - hit), abs=1e-5)
 
 
+@pytest.mark.parametrize("rate", [0.01, 0.29, 0.9])
+def test_an_operating_point_is_scikit_learns(rng, rate):
+    model, test, labels, system = simulate_trials(rng, 30, 5)
+    bootstrap = SpeakerBootstrap(model, test, labels, draws=20)
+
+    def fewest_misses(scores, weights):
+        false_alarm, hit, _ = roc_curve(labels, scores, sample_weight=weights, drop_intermediate=False)
+        return 1 - hit[false_alarm <= rate + 1e-12].max()
+
+    for scores in (system(2), system(2).round(1)):
+        roc = Roc(scores[labels], scores[~labels])
+        missed, accepted = roc.rates(roc.threshold_at(rate))
+        assert accepted <= rate and missed == pytest.approx(fewest_misses(scores, None))
+        drawn = zip(bootstrap._weights.T, *bootstrap.operating_points(scores, rate), *bootstrap.rates(scores > 1))
+        for picks, threshold, missed, missed_at_1, accepted_at_1 in drawn:
+            weights = np.where(labels, picks[model], picks[model] * picks[test])
+            assert missed == pytest.approx(fewest_misses(scores, weights), abs=1e-6)
+            shares = [
+                np.average(kept[~labels], weights=weights[~labels])
+                for kept in (scores > threshold, scores >= threshold, scores > 1)
+            ]
+            assert shares[0] <= rate + 1e-9 < shares[1] + 1e-9 and shares[2] == pytest.approx(accepted_at_1)
+            assert missed_at_1 == pytest.approx(np.average(scores[labels] <= 1, weights=weights[labels]))
+
+
 def test_intervals_cover_about_95_percent(rng):
     first, second, runs = 0.105650, 0.158655, 1000  # Phi(-1.25) and Phi(-1)
     covered = np.zeros(2)
