@@ -1,102 +1,138 @@
-"""Trials across LibriSpeech's chapters, which were mostly read on different days, and the conditions of their tests."""
+"""Trials across LibriSpeech's chapters, which were mostly read on different days, and the conditions that they run in.
+
+Speakers, recorded noises, rooms and low-rate codecs are each divided between two halves. Settings are chosen on the
+half called `choosing`, and results come from the half called `held-out`.
+"""
 
 import os
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property, partial
+from pathlib import PurePath
 
-import numpy as np
-from scipy.signal import butter, sosfilt
-
-from sv.compensation.levels import active_power
-from sv.frontend.config import FrontendConfig
+from sv.augment.channels import telephone
+from sv.augment.places import Place
 from sv.io.audio import Audio
 from sv.io.datadir import read_data
 from sv.io.objects import load
 from sv.native.random import derive_seed
 from sv.noise import sources
-from sv.noise.mix import add_noise, noise_power
 from sv.room.reverberate import Reverberator, find_direct_path
 from sv.studies.protocols import all_pairs, shuffled
 
 DATA = os.path.abspath(os.environ.get("SV_TEST_DATA", ""))
 RATE = 16000
 ENROLMENT_CUTS, ENROLMENT_SECONDS = 5, 5
-TEST_CUTS, TEST_SECONDS = 8, 3
-
-
-@cache
-def _noise(name):
-    return sources.white if name == "white" else sources.recorded(load(f"{DATA}/noise/{name}.flac", Audio).samples)
-
-
-@cache
-def _room(path):
-    response = load(f"{DATA}/{path}.wav", Audio).resampled(RATE).samples
-    return Reverberator(response, find_direct_path(response, RATE))
+TEST_CUTS, TEST_SECONDS = 12, 3
+HALVES = ("choosing", "held-out")
+_NOISES = {"choosing": ("restaurant", "city"), "held-out": ("dishes", "exercise_bike")}
+_CODECS = {"choosing": "opus", "held-out": "g723.1"}
+_ROOMS = {
+    "choosing": (
+        "rooms/dechorate_mic10",
+        "rooms/dechorate_mic20",
+        "responses/h001_bedroom",
+        "responses/h027_classroom",
+        "responses/h163_bathroom",
+    ),
+    "held-out": (
+        "rooms/dechorate_mic05",
+        "rooms/dechorate_mic15",
+        "responses/h025_diningroom",
+        "responses/h042_hallway",
+        "responses/h110_office",
+        "responses/h229_office",
+    ),
+}
 
 
 @dataclass(frozen=True)
 class Condition:
+    """`kind` is clean, noise, room or telephone. `noise` and `room` name files of the test data."""
+
+    kind: str
     noise: str = ""
     snr: float = 0.0
     room: str = ""
-    telephone: bool = False
+    codec: str = ""
+    seconds: float = TEST_SECONDS
 
-    def __call__(self, samples, key):
+    @property
+    def name(self):
+        parts = [PurePath(self.room).name, self.noise and f"{self.noise} {self.snr:g} dB", self.codec]
+        name = " + ".join(filter(None, parts)) or "clean"
+        return name if self.seconds == TEST_SECONDS else f"{name}, {self.seconds:g} s"
+
+    @cached_property
+    def _place(self):
+        room = noise = None
         if self.room:
-            samples = _room(self.room)(samples)
-        if self.noise:
-            power = noise_power(active_power(samples, FrontendConfig()), self.snr)
-            samples = add_noise(samples, _noise(self.noise), power, seed=derive_seed(key))
-        if self.telephone:
-            samples = sosfilt(butter(8, (300, 3400), "bandpass", fs=RATE, output="sos"), samples)
-        return samples.astype(np.float32)
+            response = load(f"{DATA}/{self.room}.wav", Audio).resampled(RATE).samples
+            room = Reverberator(response, find_direct_path(response, RATE))
+        if self.noise == "white":
+            noise = sources.white
+        elif self.noise:
+            noise = sources.recorded(load(f"{DATA}/noise/{self.noise}.flac", Audio).samples)
+        line = partial(telephone, rate=RATE, codec=self.codec) if self.codec else None
+        return Place(RATE, room, noise, self.snr, line)
+
+    def __call__(self, recordings):
+        """Return a dict of recordings as they are heard in this condition."""
+        return {key: self._place(samples, derive_seed(key)) for key, samples in recordings.items()}
 
 
-DEGRADED = {
-    "White 5 dB": Condition("white", 5),
-    "White 0 dB": Condition("white", 0),
-    "restaurant 5 dB": Condition("restaurant", 5),
-    "dishes 0 dB": Condition("dishes", 0),
-    "mic10 + bike 15 dB": Condition("exercise_bike", 15, "rooms/dechorate_mic10"),
-    "Classroom + dishes 15 dB": Condition("dishes", 15, "responses/h027_classroom"),
-    "300-3400 Hz": Condition(telephone=True),
-}
+def conditions(half):
+    """Return a half's conditions. White noise and mu-law, which are no recordings, are in both."""
+    noises = _NOISES[half]
+    return [
+        *(Condition("clean", seconds=seconds) for seconds in (TEST_SECONDS, 1.5, 6)),
+        *(Condition("noise", noise, snr) for noise in ("white", *noises) for snr in (15, 5, 0)),
+        *(Condition("room", noises[number % 2], 15, room) for number, room in enumerate(_ROOMS[half])),
+        *(Condition("telephone", codec=codec) for codec in ("mu-law", _CODECS[half])),
+    ]
 
 
 class Protocol:
-    """Each speaker enrols on their longest chapter. Each dict maps a key to its cut, the middle of an utterance."""
+    """One half's speakers, or with no `half` all of them. Each enrols on their longest chapter.
 
-    def __init__(self):
+    `speakers` maps each to their enrolment keys. Recordings come as dicts from a key to the middle of its utterance.
+    `outsiders` are the speakers who have no second chapter, and so are in neither half.
+    """
+
+    def __init__(self, half=None):
         self.data = read_data(f"{DATA}/speech/librispeech")
-        self.enrolment, self.same_chapter, self.other_chapters = {}, {}, {}
-        self.speakers = {}
-        audio = {entry.key: entry.load().samples for entry in self.data.entries()}
-
-        def cuts(keys, seconds, count):
-            length = seconds * RATE
-            usable = [key for key in keys if len(audio[key]) >= length][:count]
-            return {key: audio[key][(len(audio[key]) - length) // 2 :][:length].copy() for key in usable}
-
+        self._audio = {entry.key: entry.load().samples for entry in self.data.entries()}
+        enrolment_keys = {}
+        self._test_keys = {}
         for speaker, keys in self.data.spk2utt.items():
             chapters = {}
             for key in shuffled(keys, 0, "chapters"):
                 chapters.setdefault(key.split("-")[1], []).append(key)
-            longest = max(chapters.values(), key=lambda keys: sum(len(audio[key]) for key in keys))
-            enrolment = cuts(longest, ENROLMENT_SECONDS, ENROLMENT_CUTS)
-            tests = cuts(shuffled(set(keys) - set(longest), 0, "tests"), TEST_SECONDS, TEST_CUTS)
-            if len(enrolment) == ENROLMENT_CUTS and tests:
-                self.speakers[speaker] = list(enrolment)
-                self.enrolment |= enrolment
-                self.other_chapters |= tests
-                self.same_chapter |= cuts([key for key in longest if key not in enrolment], TEST_SECONDS, TEST_CUTS)
+            longest = max(chapters.values(), key=lambda keys: sum(len(self._audio[key]) for key in keys))
+            enrolment = list(self.cuts(longest, ENROLMENT_SECONDS, ENROLMENT_CUTS))
+            self._test_keys[speaker] = shuffled(set(keys) - set(longest), 0, "tests")
+            if len(enrolment) == ENROLMENT_CUTS and self._test_keys[speaker]:
+                enrolment_keys[speaker] = enrolment
+        self.outsiders = [speaker for speaker in self.data.spk2utt if speaker not in enrolment_keys]
+        by_sex = sorted(shuffled(enrolment_keys, 0, "halves"), key=self.data.spk2gender.get)
+        chosen = by_sex[HALVES.index(half) :: 2] if half else by_sex
+        self.speakers = {speaker: enrolment_keys[speaker] for speaker in sorted(chosen)}
+        self.enrolment = self.cuts([key for keys in self.speakers.values() for key in keys], ENROLMENT_SECONDS)
 
-    def columns(self):
-        """Yield each column's name and tests."""
-        yield "Same chapter", self.same_chapter
-        yield "Other chapters", self.other_chapters
-        for name, condition in DEGRADED.items():
-            yield name, {key: condition(samples, key) for key, samples in self.other_chapters.items()}
+    def cuts(self, keys, seconds, count=None):
+        """Return the middle `seconds` of the first `count` of these utterances that last so long."""
+        length = round(seconds * RATE)
+        usable = [key for key in keys if len(self._audio[key]) >= length][:count]
+        return {key: self._audio[key][(len(self._audio[key]) - length) // 2 :][:length].copy() for key in usable}
+
+    def tests(self, seconds=TEST_SECONDS):
+        """Return the speakers' tests, which come from their other chapters."""
+        each = (self.cuts(self._test_keys[speaker], seconds, TEST_CUTS) for speaker in self.speakers)
+        return {key: samples for cuts in each for key, samples in cuts.items()}
+
+    def outsiders_speech(self, seconds, count):
+        """Return `count` recordings of each outsider."""
+        each = (self.cuts(self.data.spk2utt[speaker], seconds, count) for speaker in self.outsiders)
+        return {key: samples for cuts in each for key, samples in cuts.items()}
 
     def trials(self, tests):
         """Return every test against every speaker of its sex, as (speaker, key, is_target)."""

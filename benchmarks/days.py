@@ -1,221 +1,230 @@
-"""python -m benchmarks.days: error rates across recording days, for sv's systems and for the peers on the same network.
+"""python -m benchmarks.days [SYSTEM...]: error rates across recording days, of sv's systems and of their peers.
 
-sv's rows come from its commands. Everything is trained or calibrated on the background speakers, who are in no trial.
+It scores the systems that are named, or all, and then reports on every system whose scores are in the work folder.
 """
 
 import os
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import click
-import kaldi_native_fbank
 import numpy as np
-import onnxruntime
-import sherpa_onnx
+from matplotlib.figure import Figure
 
-from benchmarks.chapters import DATA, DEGRADED, RATE, Protocol
-from sv.cli.options.front_end import read_feat_config
+from benchmarks.chapters import HALVES, TEST_SECONDS, Condition, Protocol, conditions
+from benchmarks.day_scores import HEARD, NETWORK, RELEASED, score_conditions, systems, tests_of
 from sv.evaluation.bootstrap import SpeakerBootstrap, interval
+from sv.evaluation.cost import cllr, min_cllr
+from sv.evaluation.floor import NO_SPEECH_SCORE
 from sv.evaluation.roc import Roc
-from sv.io.audio import Audio
-from sv.io.lists import format_rows
-from sv.io.tables import read_table
-from sv.io.trial_lists import load_scores, read_trials
-from sv.io.trials import format_trials
 from sv.studies.protocols import shuffled
-from sv.system import load_system, load_ubm_system
-from sv.system.enrolment import widest_split
-from tests.support import write
+from sv.system import load_system
 
-NETWORK = f"{DATA}/networks/campplus.onnx"
-BACKGROUND = f"{DATA}/speech/librispeech-background"
-THREADS = f"--num-threads={os.cpu_count()}"
-GMM_CONFIG = "--num-mel-bins=26 --num-ceps=19 --use-energy=false --delta-order=1 --vad=energy"  # the tutorial's
 GALLERY = 20
+CLEAN, IN_PLACE = ENROLMENTS = ("clean enrolment", "in place")
+DEGRADED = ("noise", "room", "telephone")
+_CALIBRATED = {"campplus": "campplus", "robust": "robust.system", HEARD: "heard.system"}
+_BASELINES = {"campplus": "stock", "robust": RELEASED}
 
 
-def shell(script):
-    subprocess.run(["bash", "-euo", "pipefail", "-c", script], check=True)
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One system's (speakers, tests) scores in one condition. `testers` numbers each test's speaker."""
+
+    condition: Condition
+    enrolment: str
+    matrix: np.ndarray
+    testers: np.ndarray
+    is_tried: np.ndarray
+    population: int
+
+    @cached_property
+    def _speakers(self):
+        models, tests = np.nonzero(self.is_tried)
+        return models, self.testers[tests]
+
+    @cached_property
+    def resamples(self):
+        return SpeakerBootstrap(*self._speakers, np.equal(*self._speakers), population=self.population)
+
+    @cached_property
+    def roc(self):
+        scores, is_target = self.matrix[self.is_tried], np.equal(*self._speakers)
+        return Roc(scores[is_target], scores[~is_target])
+
+    @cached_property
+    def eer(self):
+        """This and `rates` give a figure in %, followed by its draws."""
+        return 100 * np.append(self.roc.eer, self.resamples.eers(self.matrix[self.is_tried]))
+
+    def rates(self, threshold):
+        """Return the misses and the false accepts."""
+        draws = self.resamples.rates(self.matrix[self.is_tried] >= threshold)
+        return 100 * np.column_stack([self.roc.rates(threshold), draws])
 
 
-def stock():
-    """Return CAM++ as its makers run it, with none of sv's code."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(NETWORK, options)
-    framing = kaldi_native_fbank.FbankOptions()
-    framing.frame_opts.dither = 0
-    framing.mel_opts.num_bins = 80
+class Result:
+    """One system's cells."""
 
-    def embed(samples):
-        bank = kaldi_native_fbank.OnlineFbank(framing)
-        bank.accept_waveform(RATE, (samples / 32768).tolist())
-        features = np.array([bank.get_frame(number) for number in range(bank.num_frames_ready)])
-        return session.run(None, {session.get_inputs()[0].name: (features - features.mean(axis=0))[None]})[0][0]
+    def __init__(self, name, protocol, half):
+        self.name = name
+        self.speakers = len(protocol.speakers)
+        people = [*protocol.speakers, *(protocol.outsiders if name == HEARD else ())]
+        sexes = np.array([protocol.data.spk2gender[person] for person in people])
+        stored = np.load(f"{name}.npz")
+        models = np.arange(self.speakers)[:, None]
+        self.cells = []
+        for condition in conditions(half):
+            testers = np.array(
+                [people.index(protocol.data.utt2spk[key]) for key in tests_of(name, protocol, condition)]
+            )
+            is_tried = sexes[models] == sexes[testers]
+            if name == HEARD:
+                is_tried &= (models == testers) | (testers >= self.speakers)
+            # On clean speech the two enrolments are one.
+            for enrolment, matrix in zip([CLEAN] if condition.kind == "clean" else ENROLMENTS, stored[condition.name]):
+                self.cells.append(Cell(condition, enrolment, matrix, testers, is_tried, len(people)))
 
-    return embed
+    def select(self, kinds, enrolment=None):
+        return [cell for cell in self.cells if cell.condition.kind in kinds and enrolment in (None, cell.enrolment)]
 
+    def groups(self):
+        """Map the title of each row of a table to its cells."""
+        groups = {f"clean, {cell.condition.seconds:g} s": [cell] for cell in self.select(["clean"])}
+        for enrolment in ENROLMENTS:
+            groups |= {f"{kind}, {enrolment}": self.select([kind], enrolment) for kind in DEGRADED}
+            groups[f"all degraded, {enrolment}"] = self.select(DEGRADED, enrolment)
+        return groups | {"everything": self.cells}
 
-def sherpa():
-    extractor = sherpa_onnx.SpeakerEmbeddingExtractor(sherpa_onnx.SpeakerEmbeddingExtractorConfig(NETWORK))
+    @cached_property
+    def calibration(self):
+        system = _CALIBRATED.get(self.name.removesuffix(", adapted"))
+        return system and load_system(system).calibration
 
-    def embed(samples):
-        stream = extractor.create_stream()
-        stream.accept_waveform(RATE, samples / 32768)
-        stream.input_finished()
-        return np.array(extractor.compute(stream))
+    def threshold(self, percent):
+        """A system with no calibration is given the threshold that these very trials call for on clean speech."""
+        if self.calibration:
+            return self.calibration.threshold(percent)
+        return self.groups()[f"clean, {TEST_SECONDS} s"][0].roc.threshold_at(percent / 100)
 
-    return embed
+    def rates(self, cells, percent):
+        return np.mean([cell.rates(self.threshold(percent)) for cell in cells], axis=0)
 
-
-def unit_vectors(embed, recordings):
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return {
-            key: vector / np.linalg.norm(vector)
-            for key, vector in zip(recordings, pool.map(embed, recordings.values()))
-        }
-
-
-def peer_scorer(embed, protocol):
-    enrolled = unit_vectors(embed, protocol.enrolment)
-    totals = {speaker: sum(enrolled[key] for key in keys) for speaker, keys in protocol.speakers.items()}
-    models = {speaker: total / np.linalg.norm(total) for speaker, total in totals.items()}
-
-    def score(tests):
-        vectors = unit_vectors(embed, tests)
-        return np.array([models[speaker] @ vectors[key] for speaker, key, _ in protocol.trials(tests)], np.float64)
-
-    return score
-
-
-def command_scorer(command):
-    def score(tests):
-        shell(f"{command} trials scores")
-        return load_scores("scores", read_trials("trials"))[0]
-
-    return score
+    def show(self, figure, digits=1):
+        low, high = interval(figure[1:], self.speakers)
+        return f"{figure[0]:.{digits}f} [{low:.{digits}f}, {high:.{digits}f}]"
 
 
-def prepare(protocol):
-    """Train and enrol every system, and return their scorers."""
-    write("ark:enrol.ark", {key: Audio(samples, RATE) for key, samples in protocol.enrolment.items()})
-    Path("spk2utt").write_text(format_rows({speaker: " ".join(keys) for speaker, keys in protocol.speakers.items()}))
-    Path("mfcc.conf").write_text(GMM_CONFIG.replace(" ", "\n"))
-    shell(f"""
-        sv extract-feats --config=mfcc.conf '{BACKGROUND}' ark:- | sv train-ubm {THREADS} --num-gauss=256 ark:- ubm
-        sv extract-feats --config=mfcc.conf ark:enrol.ark ark:- | sv map-adapt --spk2utt=spk2utt ubm ark:- ark:gmm.ark
-        sv train-robust {THREADS} --output=robust '{BACKGROUND}'
-        for system in robust campplus; do
-          sv enrol-robust {THREADS} --spk2utt=spk2utt $system ark:enrol.ark ark:$system.ark
-        done
-    """)
-    return {
-        "GMM-UBM": command_scorer("sv extract-feats --config=mfcc.conf ark:tests.ark - | sv score ubm ark:gmm.ark -"),
-        "robust": command_scorer(f"sv score-robust {THREADS} robust ark:robust.ark ark:tests.ark"),
-        "sherpa-onnx": peer_scorer(sherpa(), protocol),
-        "stock": peer_scorer(stock(), protocol),
-        "campplus": command_scorer(f"sv score-robust {THREADS} campplus ark:campplus.ark ark:tests.ark"),
+def print_table(title, columns):
+    """`columns` maps each heading to a dict from a row's title to its text."""
+    print(f"\n| {title} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
+    for row in next(iter(columns.values())):
+        print(f"| {row} | {' | '.join(column[row] for column in columns.values())} |")
+
+
+def print_eers(results):
+    eers = {
+        name: {row: np.mean([cell.eer for cell in cells], axis=0) for row, cells in result.groups().items()}
+        for name, result in results.items()
     }
+    columns = {name: {row: results[name].show(eer) for row, eer in own.items()} for name, own in eers.items()}
+    for name, baseline in _BASELINES.items():
+        if name in eers and baseline in eers:
+            ratios = {row: eer / np.maximum(eers[baseline][row], 1e-3) for row, eer in eers[name].items()}
+            columns[f"{name} / {baseline}"] = {row: results[name].show(ratio, 2) for row, ratio in ratios.items()}
+    print_table("EER, %", columns)
 
 
-class Column:
-    """One condition's trials, with each system's scores, EER and resampled EERs in %."""
+def print_rates(results, percent):
+    for which, title in enumerate(("Missed", "Accepted")):
+        digits = 2 if which and percent < 1 else 1
+        columns = {
+            name: {
+                row: result.show(result.rates(cells, percent)[which], digits) for row, cells in result.groups().items()
+            }
+            for name, result in results.items()
+        }
+        print_table(f"{title}, % ({percent:g}% asked)", columns)
 
-    def __init__(self, protocol, tests, scorers):
-        trials = protocol.trials(tests)
-        write("ark:tests.ark", {key: Audio(samples, RATE) for key, samples in tests.items()})
-        Path("trials").write_text(format_trials(trials))
-        numbers = {speaker: number for number, speaker in enumerate(protocol.speakers)}
-        self.is_target = np.array([is_target for *_, is_target in trials])
-        self.people = len(numbers)
-        resamples = SpeakerBootstrap(
-            np.array([numbers[speaker] for speaker, _, _ in trials]),
-            np.array([numbers[protocol.data.utt2spk[key]] for _, key, _ in trials]),
-            self.is_target,
-            population=self.people,
+
+def print_summary(result):
+    """Print a calibrated system's trial counts, its worst condition, its Cllr, and what identify does."""
+    first = result.cells[0]
+    print(f"\n{result.name}: {len(first.roc.targets)} target and {len(first.roc.nontargets)} nontarget trials at 3 s.")
+    silent = np.concatenate([cell.matrix[0] == NO_SPEECH_SCORE for cell in result.cells if cell.enrolment == CLEAN])
+    print(f"{silent.sum()} of {len(silent)} tests are turned away for too little speech.")
+    accepted = {cell: cell.rates(result.threshold(1))[1] for cell in result.cells}
+    for cell in sorted(accepted, key=lambda cell: -accepted[cell][0])[:3]:
+        print(f"Most accepted: {cell.condition.name}, {cell.enrolment}: {result.show(accepted[cell])}.")
+    if result.calibration.ratio:
+        rocs = [cell.roc for cell in result.cells]
+        pooled = Roc(np.concatenate([roc.targets for roc in rocs]), np.concatenate([roc.nontargets for roc in rocs]))
+        print(f"Cllr {cllr(pooled):.3f}, and at least {min_cllr(pooled):.3f}.")
+    threshold = result.calibration.threshold(1, GALLERY)
+    galleries = [
+        np.array(shuffled(list(map(str, range(result.speakers))), seed, "gallery"), int)[:GALLERY] for seed in range(20)
+    ]
+    for title, cells in result.groups().items():
+        named, right = [], []
+        for cell, gallery in ((cell, gallery) for cell in cells for gallery in galleries):
+            scores = cell.matrix[gallery]
+            is_named = scores.max(axis=0) >= threshold
+            is_enrolled = np.isin(cell.testers, gallery)
+            named += is_named[~is_enrolled].tolist()
+            right += (is_named & (gallery[scores.argmax(axis=0)] == cell.testers))[is_enrolled].tolist()
+        print(
+            f"identify, {title}: {np.mean(named):.1%} of strangers are named; {np.mean(right):.1%} are named rightly."
         )
-        scores = {name: score(tests) for name, score in scorers.items()}
-        self.rocs = {name: Roc(each[self.is_target], each[~self.is_target]) for name, each in scores.items()}
-        self.eers = {name: 100 * roc.eer for name, roc in self.rocs.items()}
-        self.draws = {name: 100 * resamples.eers(each) for name, each in scores.items()}
 
 
-def eer_row(title, columns):
-    """Return the mean EERs over the columns, and then campplus's paired difference from stock."""
-    eers = {name: np.mean([column.eers[name] for column in columns]) for name in columns[0].eers}
-    draws = {name: np.mean([column.draws[name] for column in columns], axis=0) for name in eers}
-    pairs = [(eers[name], draws[name]) for name in eers]
-    pairs.append((eers["campplus"] - eers["stock"], draws["campplus"] - draws["stock"]))
-    cells = ["{:.1f} [{:.1f}, {:.1f}]".format(value, *interval(each, columns[0].people)) for value, each in pairs]
-    return f"| {title} | {' | '.join(cells)} |"
-
-
-def print_identification(protocol):
-    """Try ten random galleries on everybody's tests from other chapters."""
-    system, everyone = load_system("campplus"), list(protocol.speakers)
-    models = dict(read_table("ark:campplus.ark"))
-    scores = np.array([system.score(test, map(models.get, everyone)) for test in protocol.other_chapters.values()])
-    truth = np.array([everyone.index(protocol.data.utt2spk[key]) for key in protocol.other_chapters])
-    named, right = [], []
-    for seed in range(10):
-        gallery = np.array([everyone.index(speaker) for speaker in shuffled(everyone, seed, "gallery")[:GALLERY]])
-        is_named = scores[:, gallery].max(axis=1) >= system.calibration.threshold(1, GALLERY)
-        is_enrolled = np.isin(truth, gallery)
-        named += is_named[~is_enrolled].tolist()
-        right += (is_named & (gallery[scores[:, gallery].argmax(axis=1)] == truth))[is_enrolled].tolist()
-    print(
-        f"\nidentify among {GALLERY}, 1% asked: {np.mean(named):.1%} of {len(named)} strangers' tests are named,",
-        end=" ",
-    )
-    print(f"and {np.mean(right):.1%} of {len(right)} enrolled people's are named rightly.")
-
-
-def print_voice_check(protocol):
-    """Add to three recordings of one day a fourth: the same person's from another day, or a stranger's of their sex."""
-    genders = protocol.data.spk2gender
-    visitors = {protocol.data.utt2spk[key]: key for key in protocol.other_chapters}
-    systems = {"campplus": load_system("campplus"), "robust": load_system("robust")}
-    systems["GMM-UBM"] = load_ubm_system("ubm", read_feat_config("mfcc.conf").config, vad="energy")
-    print("\n| enrol refuses | Own recording | Stranger's |\n|---|---|---|")
-    for name, system in systems.items():
-        fourths = {speaker: system.statistics(protocol.other_chapters[key], key) for speaker, key in visitors.items()}
-        refusals = {True: [], False: []}
-        for speaker, keys in protocol.speakers.items():
-            three = [system.statistics(protocol.enrolment[key], key) for key in keys[:3]]
-            for visitor, fourth in fourths.items():
-                if genders[visitor] == genders[speaker]:
-                    likeness = widest_split(system.likeness([*three, fourth]))[1]
-                    refusals[visitor == speaker].append(likeness < system.lowest_likeness)
-        print(f"| {name} | {' | '.join(f'{sum(each)} of {len(each)}' for each in refusals.values())} |")
+def draw_promise(results, path):
+    """Draw the false accepts that were measured against those that were asked for, with enrolment in place."""
+    asked = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10])
+    figure = Figure(figsize=(9, 4.2), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    titles = {"campplus": "sv campplus", "stock": "Stock CAM++, threshold set on clean speech"}
+    for panel, (name, title) in zip(panels, titles.items()):
+        result = results[name]
+        panel.plot(asked, asked, ":", color="grey", label="As promised")
+        for kind, marker in zip(("clean", *DEGRADED), "os^D"):
+            cells = result.select([kind], CLEAN if kind == "clean" else IN_PLACE)
+            measured = [result.rates(cells, percent)[1, 0] or np.nan for percent in asked]
+            panel.loglog(asked, measured, marker=marker, label=kind.capitalize())
+        panel.set(title=title, xlabel="Strangers accepted, % asked", ylim=(0.01, 100))
+        for axis in (panel.xaxis, panel.yaxis):
+            axis.set_major_formatter("{x:g}")
+        panel.grid(alpha=0.3)
+    panels[0].set_ylabel("Strangers accepted, % measured")
+    panels[1].legend(loc="lower right", title="Enrolled and tested in")
+    figure.savefig(path, dpi=100)
 
 
 @click.command()
+@click.argument("names", metavar="[SYSTEM]...", nargs=-1)
+@click.option("--half", type=click.Choice(HALVES), default="held-out")
+@click.option("--released", metavar="COMMAND", help="The sv of release 0.1.0, to compare robust with.")
+@click.option("--report-only", is_flag=True)
 @click.option("--work", default="exp/days")
-def main(work):
+def main(names, half, released, report_only, work):
     os.environ["SV_MODEL_DIR"] = os.path.dirname(NETWORK)
-    os.makedirs(work, exist_ok=True)
-    os.chdir(work)
-    protocol = Protocol()
-    scorers = prepare(protocol)
-    columns = {name: Column(protocol, tests, scorers) for name, tests in protocol.columns()}
-    for name in ("Same chapter", "Other chapters"):
-        is_target = columns[name].is_target
-        print(f"{name}: {len(protocol.speakers)} speakers, {is_target.sum()} / {(~is_target).sum()} trials")
-    print(f"\n| EER, % | {' | '.join(scorers)} | campplus less stock |\n|{'---|' * (len(scorers) + 2)}")
-    for name, column in columns.items():
-        print(eer_row(name, [column]))
-    print(eer_row("Mean of the last seven", [columns[name] for name in DEGRADED]))
+    os.makedirs(f"{work}/{half}", exist_ok=True)
+    os.chdir(f"{work}/{half}")
+    protocol = Protocol(half)
+    makers = systems(released)
+    for name in () if report_only else names or makers:
+        np.savez(f"{name}.npz", **score_conditions(name, makers[name](protocol), protocol, conditions(half)))
 
-    asked = [("campplus", 1), ("campplus", 0.1), ("robust", 1)]
-    thresholds = [load_system(name).calibration.threshold(percent) for name, percent in asked]
-    print(f"\n| Accepted / missed, % | {' | '.join(f'{name}, {percent}% asked' for name, percent in asked)} |")
-    print(f"|{'---|' * (len(asked) + 1)}")
-    for title, column in columns.items():
-        rates = [column.rocs[name].rates(threshold) for (name, _), threshold in zip(asked, thresholds)]
-        print(f"| {title} | {' | '.join(f'{100 * accepted:.2f} / {100 * missed:.1f}' for missed, accepted in rates)} |")
-    print_identification(protocol)
-    print_voice_check(protocol)
+    results = {name: Result(name, protocol, half) for name in {*makers, RELEASED} if Path(f"{name}.npz").exists()}
+    results = dict(sorted(results.items()))
+    print_eers(results)
+    for percent in (1, 0.1):
+        print_rates(results, percent)
+    for result in results.values():
+        if result.calibration:
+            print_summary(result)
+    if {"campplus", "stock"} <= results.keys():
+        draw_promise(results, "false-accepts.png")
 
 
 if __name__ == "__main__":

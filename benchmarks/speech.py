@@ -32,11 +32,12 @@ def main():
         row(f"{name}, whole", [noise], False)
 
     print("\n| Speech | Turned away |\n|---|---|")
-    tests = Protocol().other_chapters
-    conditions = {f"{name} 0 dB": Condition(name, 0) for name in ("white", *NOISES)}
-    conditions["mic10 + bike 0 dB"] = Condition("exercise_bike", 0, "rooms/dechorate_mic10")
-    for name, condition in ({"clean": Condition(), "300-3400 Hz": Condition(telephone=True)} | conditions).items():
-        row(f"LibriSpeech, 3 s, {name}", (condition(samples, key) for key, samples in tests.items()), True)
+    tests = Protocol().tests()
+    conditions = {f"{name} 0 dB": Condition("noise", name, 0) for name in ("white", *NOISES)}
+    conditions["mic10 + bike 0 dB"] = Condition("room", "exercise_bike", 0, "rooms/dechorate_mic10")
+    conditions |= {"clean": Condition("clean"), "telephone": Condition("telephone", codec="mu-law")}
+    for name, condition in conditions.items():
+        row(f"LibriSpeech, 3 s, {name}", condition(tests).values(), True)
     for corpus in ("an4", "speechocean"):
         row(corpus, (entry.load().samples for entry in read_source(f"{DATA}/speech/{corpus}")), True)
     row("synth-voices", (synthesize(f"synth{n // 10:03d}", "fm"[n // 10 % 2], n % 10) for n in range(320)), True)

@@ -60,8 +60,8 @@ row() {
 # robust_row CONDITION SYSTEM SIZE T60: it knows the room's size and T60 and, unless unadapted, a minute of speech in it.
 robust_row() {
   local models=models/robust/$3_$4 system=models/robust/$3_$4/system
-  step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 --room="$3" --t60="$4" data/background \
-    --output="$system"
+  step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 --room="$3" --t60="$4" --calibrate=false \
+    data/background --output="$system"
   step enrol-robust --spk2utt="data/all/enrol/$JOB/spk2utt" "$system" "ark:tmp/all/enrol/wav.$JOB" "ark:$models/speakers.$JOB"
   step cat "$models/speakers.$JOB" ">" "$models/speakers"
   if [[ $2 == robust ]]; then

@@ -154,7 +154,8 @@ for group in $groups; do
   step cat "models/robust/$group.speakers.$JOB" ">" "models/robust/$group.speakers"
 done
 ((background == 0)) || training+=(data/background)
-step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 "${training[@]}" --output=models/robust/system
+step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 --anywhere=false --calibrate=false \
+  "${training[@]}" --output=models/robust/system
 
 rows clean AC0
 blind_rows clean

@@ -1,11 +1,12 @@
-"""Multi-condition copies of clean speech: synthetic noises, and a pool of places in a roughly known room."""
+"""Multi-condition copies of clean speech: synthetic noises, and a roughly known room or any room and channel."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from sv import limits
+from sv.augment.places import Place, random_band, random_colouring
 from sv.compensation.levels import active_power
 from sv.errors import SvError, blame, require_count, require_range
 from sv.frontend.config import FrontendConfig
@@ -18,25 +19,45 @@ from sv.room.geometry import Point, Scene, check_size
 from sv.room.images import render
 from sv.room.reverberate import Reverberator
 from sv.room.simulate import HIGH_PASS_HZ, full_duration
+from sv.room.statistical import random_response
 
-_POOL = 48
+ORIGINAL = -1  # the number of the form that is no copy
+_POOL = 48  # placements in a known room
+_ANYWHERE_POOL = 256  # places of each kind
 NOISE_SNRS, ROOM_SNRS = (0.0, 25.0), (20.0, 45.0)
+# By turns, the kinds of copy that prepare for any place, each with how many dB fainter its noise is.
+_ANYWHERE = (("dry", 0),) * 3 + (("room", 8),) * 3 + (("band", 20),) * 2 + (("colour", 12),)
+
+
+@cache
+def _pooled_place(kind: str, rate: int, seed: int, number: int) -> Place:
+    """Return one of the noiseless places of a kind in _ANYWHERE."""
+    generator = np.random.default_rng(derive_seed(seed, kind, number))
+    if kind == "room":
+        room = Reverberator(random_response(rate, generator), 0)
+        return Place(rate, room, channel=random_colouring(rate, generator) if number % 2 else None)
+    if kind == "dry":
+        return Place(rate)
+    return Place(rate, channel=(random_band if kind == "band" else random_colouring)(rate, generator))
 
 
 @dataclass(frozen=True)
 class Conditions:
-    """Where the tests will be heard. With no room, they are dry."""
+    """Where the tests will be heard: in this `room`, or `anywhere`, or with neither, in noise alone."""
 
     rate: int = 16000
     room: Point = ()
     t60: float = 0.0
     snrs: tuple[float, ...] = NOISE_SNRS
     seed: int = 0
+    anywhere: bool = False
 
     def __post_init__(self) -> None:
         require_count("the sample rate in Hz", self.rate, 8000, 48000)
         if bool(self.room) != bool(self.t60):
             raise SvError("--room and --t60 go together")
+        if self.room and self.anywhere:
+            raise SvError("give --room or --anywhere, not both")
         if self.room:
             check_size(self.room)
             require_range("--t60", self.t60, 0.01, limits.T60_SECONDS, "seconds")
@@ -73,14 +94,22 @@ class Conditions:
         """
         seed = derive_seed(self.seed, "augment", key, number)
         generator = np.random.default_rng(seed)
-        if self._pool:
-            samples = self._pool[generator.integers(_POOL)](samples)
+        place = Place(self.rate)
+        fainter_db = 0
+        if self.anywhere:
+            kind, fainter_db = _ANYWHERE[number % len(_ANYWHERE)]
+            place = _pooled_place(kind, self.rate, self.seed, int(generator.integers(_ANYWHERE_POOL)))
+        elif self._pool:
+            place = Place(self.rate, self._pool[generator.integers(_POOL)])
+        if place.room:
+            samples = place.room(samples)
         speech_power = active_power(samples, self._framing)
-        power = noise_power(speech_power, generator.uniform(self.snrs[0], self.snrs[1]))
+        power = noise_power(speech_power, generator.uniform(self.snrs[0], self.snrs[1]) + fainter_db)
         if rounded:
             power = max(power, min(LEAST_COLOURED_POWER, noise_power(speech_power, self.snrs[0])))
         with blame("the noise"):
-            return add_noise(samples, random_noise(number, self.rate, generator), power, seed=seed, rounded=rounded)
+            noisy = add_noise(samples, random_noise(number, self.rate, generator), power, seed=seed, rounded=rounded)
+        return place.channel(noisy) if place.channel else noisy
 
 
 @dataclass(frozen=True)
@@ -92,9 +121,9 @@ class Augmentation:
 
     @property
     def numbers(self) -> range:
-        """The forms' numbers. The original is -1, and is left out in a room, where no test resembles it."""
-        return range(0 if self.conditions.room and self.copies else -1, self.copies)
+        """The forms' numbers. The ORIGINAL is left out in a room, where no test resembles it."""
+        return range(0 if self.conditions.room and self.copies else ORIGINAL, self.copies)
 
     def form(self, samples: np.ndarray, key: str, number: int) -> np.ndarray:
         """Return the samples of one form."""
-        return samples if number < 0 else self.conditions.copy(samples, key, number)
+        return samples if number == ORIGINAL else self.conditions.copy(samples, key, number)

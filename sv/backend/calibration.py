@@ -1,4 +1,4 @@
-"""From the share of strangers who may be accepted to a threshold."""
+"""From the share of strangers who may be accepted to a threshold, and from scores to likelihood ratios."""
 
 import math
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from sv.errors import SvError
 
 _PERCENTS = (50.0, 20.0, 10.0, 5.0, 2.0, 1.0, 0.5, 0.2, 0.1)
 _FEWEST_PAIRS = 10  # of speakers above a threshold, for it to be measured and not extrapolated
+# The share of true speakers who are taken to sound like strangers, for a cold or a put-on voice. No ratio is below it.
+_DISGUISED = 0.01
 
 
 def _deviate(share: float) -> float:
@@ -19,11 +21,16 @@ def _deviate(share: float) -> float:
 
 @dataclass(frozen=True)
 class Calibration:
-    """Strangers of the same sex reach thresholds[i] in percents[i] % of their trials. `speakers` gave those trials."""
+    """Strangers of the same sex reach thresholds[i] in percents[i] % of their trials. `speakers` gave those trials.
+
+    `ratio`, where target trials across days were at hand, is the slope and the offset that make a score a natural
+    log-likelihood ratio. The system then reports its scores and thresholds as such.
+    """
 
     percents: tuple[float, ...]
     thresholds: tuple[float, ...]
     speakers: int
+    ratio: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         in_order = all(np.diff([100, *self.percents, 0]) < 0) and all(np.diff(self.thresholds) > 0)
@@ -31,6 +38,8 @@ class Calibration:
             raise SvError("the calibration has a threshold that is not finite")
         if len(self.percents) != len(self.thresholds) or len(self.percents) < 2 or not in_order:
             raise SvError("the calibration's thresholds do not rise as its rates fall")
+        if self.ratio and not (len(self.ratio) == 2 and self.ratio[0] > 0 and np.isfinite(self.ratio).all()):
+            raise SvError("the calibration's likelihood ratios do not rise with its scores")
 
     @classmethod
     def fit(cls, scores: np.ndarray, *, speakers: int, pairs: int, same_sex: bool) -> "Calibration":
@@ -43,6 +52,13 @@ class Calibration:
         percents = _PERCENTS[: max(len(measurable), 3)]
         thresholds = np.quantile(scores, 1 - np.array(percents) / 100 / dilution)
         return cls(percents, tuple(thresholds.round(6).tolist()), speakers)
+
+    def score(self, scores: np.ndarray) -> np.ndarray:
+        """Return scores as the system reports them."""
+        if not self.ratio:
+            return scores
+        slope, offset = self.ratio
+        return np.logaddexp(math.log(_DISGUISED), math.log1p(-_DISGUISED) + slope * scores + offset)
 
     def threshold(self, percent: float, people: int = 1) -> float:
         """Return the score with which `percent` % of strangers are taken for any of `people` enrolled people.
@@ -59,4 +75,4 @@ class Calibration:
             for deviate, threshold in zip(deviates[:-1][:3], self.thresholds)
         )
         beyond = wanted - min(max(wanted, deviates[0]), deviates[-1])
-        return float(np.interp(wanted, deviates, self.thresholds) + slope * beyond)
+        return float(self.score(np.array(np.interp(wanted, deviates, self.thresholds) + slope * beyond)))

@@ -1,7 +1,7 @@
 """Back ends whose score is one dot product, of a speaker's weights and a test's vector."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -27,9 +27,20 @@ class Backend(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class DampedCosine:
-    """For vectors that join several parts of unit length. Each part has its own damping, and their scores add up."""
+    """For vectors that join several parts of unit length. Each part has its own damping, and their scores add up.
+
+    Some tests resemble everybody. So with a `cohort`, as with T-norm, each is divided by the root mean square of its
+    scores on the training speakers. That is the length of `cohort` (rank, size) times the test.
+    """
 
     parts: list[Damping]
+    cohort: np.ndarray | None = None
+
+    def with_cohort(self, totals: Iterable[np.ndarray], rank: int) -> "DampedCosine":
+        """Return this back end with the `rank` leading directions of these speakers' models as its cohort."""
+        models = np.array([self.weights(total) for total in totals])
+        mixtures = np.linalg.eigh(models @ models.T)[1][:, -rank:]
+        return replace(self, cohort=mixtures.T @ models / np.float32(np.sqrt(len(models))))
 
     def _split(self, vector: np.ndarray) -> list[np.ndarray]:
         return np.split(vector, np.cumsum([len(part.centre) for part in self.parts[:-1]], dtype=int))
@@ -47,7 +58,8 @@ class DampedCosine:
         return np.concatenate(weights)
 
     def prepare_test(self, vector: np.ndarray) -> np.ndarray:
-        return vector - np.concatenate([part.centre for part in self.parts])
+        offset = vector - np.concatenate([part.centre for part in self.parts])
+        return offset if self.cohort is None else offset / np.linalg.norm(self.cohort @ offset)
 
     def likeness(self, totals: Sequence[np.ndarray]) -> np.ndarray:
         weights = np.array([self.weights(total) for total in totals])
@@ -57,17 +69,23 @@ class DampedCosine:
         return (cosines + cosines.T) / 2
 
 
+@dataclass(frozen=True, eq=False)
 class Cosine:
-    """The cosine of a test and the mean of a speaker's vectors, each first brought to unit length."""
+    """The cosine of a test and the mean of a speaker's vectors, each first brought to unit length.
+
+    `ignored` (count, size) are orthonormal directions, which are taken out of every vector first.
+    """
+
+    ignored: np.ndarray | None = None
 
     def prepare_enrolment(self, vector: np.ndarray) -> np.ndarray:
-        return unit(vector)
+        return self.prepare_test(vector)
 
     def weights(self, total: np.ndarray) -> np.ndarray:
         return unit(total)
 
     def prepare_test(self, vector: np.ndarray) -> np.ndarray:
-        return unit(vector)
+        return unit(vector if self.ignored is None else vector - (self.ignored @ vector) @ self.ignored)
 
     def likeness(self, totals: Sequence[np.ndarray]) -> np.ndarray:
         vectors = np.array([unit(total) for total in totals])

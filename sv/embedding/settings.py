@@ -12,10 +12,13 @@ class Stream(NamedTuple):
     cepstra: int
     deltas: int  # how many of the first cepstra have a delta
     delta_window: int
+    equalised: bool = False  # whether late reverberation, and the recording's own mean spectrum, are taken out
 
 
 @dataclass(frozen=True)
 class SupervectorSettings:
+    """The defaults suit tests in noise alone, or in a known room."""
+
     streams: tuple[Stream, ...] = (Stream(26, 20, 20, 3), Stream(64, 48, 16, 2), Stream(0, 24, 24, 2))
     root: float = 0.1  # compression of the band energies; 0 is the logarithm
     alpha: float = 1.0
@@ -25,6 +28,8 @@ class SupervectorSettings:
     shrink: float = 200.0  # frames that pull each Gaussian's full covariance toward its diagonal
     relevance: float = 0.2
     rank: int = 100  # directions of large variance that are damped
+    label_weight: float = 0.0  # how much of a labelled speaker's mean is set aside while those are found
+    cohort_rank: int = 0  # directions of the training speakers' models against which each test is scaled
 
     def __post_init__(self) -> None:
         require_range("the number of streams", len(self.streams), 1, 16)
@@ -40,4 +45,15 @@ class SupervectorSettings:
         require_count("the setting gaussians", self.gaussians, 1, limits.GAUSSIANS)
         require_range("the setting shrink", self.shrink, 1e-9, 1e12)
         require_range("the setting relevance", self.relevance, 1e-9, 1e9)
+        require_range("the setting label_weight", self.label_weight, 0, 1)
         require_count("the setting rank", self.rank, 0, 100_000)
+        require_count("the setting cohort_rank", self.cohort_rank, 0, 100_000)
+
+
+# For tests in any room or channel.
+ANYWHERE = SupervectorSettings(
+    streams=(*SupervectorSettings.streams, Stream(26, 20, 20, 3, equalised=True)),
+    copies=9,
+    label_weight=0.8,
+    cohort_rank=60,
+)

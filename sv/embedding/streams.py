@@ -16,6 +16,24 @@ from sv.noise.subtract import Subtraction, subtract
 
 _LOW_BAND_HZ, _LONG_WINDOW_MS = (40, 620), 50.0
 _FEWEST_FRAMES = 10
+_LATE_FRAMES = 4  # reverberation counts as late from this far behind its source
+_LATE_DECAY = 0.85  # of its power in each frame, as with a T60 of 0.85 s
+_LATE_SHARE = 0.6  # of its source's energy
+_LATE_FLOOR = 0.05  # of a frame's energy is always kept
+
+
+def _less_late_reverberation(energies: np.ndarray) -> np.ndarray:
+    """Subtract from (frames, bands) energies a decaying sum of earlier frames (Lebart, Boucher and Denbigh, 2001)."""
+    late = np.zeros_like(energies)
+    late[_LATE_FRAMES:] = energies[:-_LATE_FRAMES] * np.float32(_LATE_SHARE * (1 - _LATE_DECAY))
+    for step in (1, 2, 4, 8, 16):  # each doubles the number of frames in the sum
+        late[step:] += late[:-step] * np.float32(_LATE_DECAY**step)
+    return np.maximum(energies - late, np.float32(_LATE_FLOOR) * energies)
+
+
+def _equalise(energies: np.ndarray, speech: np.ndarray) -> np.ndarray:
+    """Divide each band by its mean over the speech frames, taken in the cube root so that no few frames decide it."""
+    return energies / (np.cbrt(energies[speech]).mean(axis=0) ** 3 + np.float32(1e-4) * energies.mean())
 
 
 class StreamExtractor:
@@ -33,7 +51,8 @@ class StreamExtractor:
             replace(short, num_mel_bins=s.filters or len(low), num_ceps=s.cepstra) for s in settings.streams
         ]
         # One FFT serves all the mel streams; the plain sum, last, tells digital silence.
-        mel = [mel_filters(config) for config, stream in zip(self._configs, settings.streams) if stream.filters]
+        self._filters = list(dict.fromkeys(stream.filters for stream in settings.streams))
+        mel = [mel_filters(replace(short, num_mel_bins=filters, num_ceps=1)) for filters in self._filters if filters]
         self._short, self._long = (
             FilterBank(short, np.vstack([*mel, np.ones((1, short.fft_size // 2), np.float32)])),
             FilterBank(long, low),
@@ -52,21 +71,27 @@ class StreamExtractor:
             raise NoSpeech("the recording is silent")
         mel = iter(np.split(bands, self._edges, axis=1))
         return [
-            (next(mel) if stream.filters else self._long(np.pad(scaled, self._centring))[0])[live]
-            for stream in self._settings.streams
+            (next(mel) if filters else self._long(np.pad(scaled, self._centring))[0])[live] for filters in self._filters
         ]
 
     def __call__(self, samples: np.ndarray) -> list[np.ndarray]:
         """Each stream's features for the speech frames."""
-        settings, speech, streams = self._settings, None, []
-        for stream, config, energies in zip(settings.streams, self._configs, self._energies(samples)):
-            noise = track_noise(energies, settings.tracker_frames)
-            if speech is None:
-                speech = detect_speech(energies, noise)
-                if speech.sum() < _FEWEST_FRAMES:
-                    speech = (snr := frame_snr(energies, noise)) >= np.sort(snr)[-_FEWEST_FRAMES:][0]
-            clean = subtract(energies, noise, self._subtraction)
-            clean *= np.exp(-np.log(np.einsum("tb->t", clean)[speech] / clean.shape[1] + 1e-30).mean())
-            features = add_deltas(cepstra(clean + np.float32(1e-6), config), 1, stream.delta_window)
+        energies = self._energies(samples)
+        noises = [track_noise(each, self._settings.tracker_frames) for each in energies]
+        speech = detect_speech(energies[0], noises[0])
+        if speech.sum() < _FEWEST_FRAMES:
+            snr = frame_snr(energies[0], noises[0])
+            speech = snr >= np.sort(snr)[-_FEWEST_FRAMES:][0]
+        cleaned = {
+            filters: subtract(noisy, noise, self._subtraction)
+            for filters, noisy, noise in zip(self._filters, energies, noises)
+        }
+        streams = []
+        for stream, config in zip(self._settings.streams, self._configs):
+            clean = cleaned[stream.filters]
+            if stream.equalised:
+                clean = _equalise(_less_late_reverberation(clean), speech)
+            gain = np.exp(-np.log(np.einsum("tb->t", clean)[speech] / clean.shape[1] + 1e-30).mean())
+            features = add_deltas(cepstra(clean * gain + np.float32(1e-6), config), 1, stream.delta_window)
             streams.append(features[speech, : stream.cepstra + stream.deltas])
         return streams

@@ -1,9 +1,12 @@
 """Noises of random character, for multi-condition training."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sv.native.level import mean_square
-from sv.noise.sources import NoiseSource, coloured
+from sv.native.random import derive_seed
+from sv.noise.sources import NoiseSource, coloured, recorded
 
 _KNOTS = np.linspace(0, 1, 8)
 
@@ -29,6 +32,18 @@ def random_clatter(rate: float, generator: np.random.Generator) -> NoiseSource:
             part += 10 ** generator.uniform(0, 1.2) * np.exp(time[: len(part)] * (-1 / generator.uniform(0.006, 0.075)))
         floor, ringing = steady(seed, start, count), bursts(seed ^ 0x5555_5555_5555, start, count)
         return floor + ringing * envelope * (mean_square(floor) / mean_square(ringing)) ** 0.5
+
+    return draw
+
+
+def random_babble(voices: Sequence[np.ndarray], generator: np.random.Generator) -> NoiseSource:
+    """Return a crowd of 5 to 25 of these recordings of speech, some nearer than others."""
+    chosen = [voices[number] for number in generator.integers(len(voices), size=generator.integers(5, 26))]
+    talkers = [recorded(voice * (generator.uniform(0.4, 1) / voice.std())) for voice in chosen]
+
+    def draw(seed: int, start: int, count: int) -> np.ndarray:
+        parts = [talker(derive_seed(seed, number), start, count) for number, talker in enumerate(talkers)]
+        return np.sum(parts, axis=0)
 
     return draw
 

@@ -44,7 +44,9 @@ def choose_threshold(system: System, false_accept: float | None, threshold: floa
             raise SvError("the threshold is not a number")
         return threshold
     if system.calibration is None:
-        raise SvError("the system has no calibration, so give --threshold; compute-eer --json finds one from trials")
+        raise SvError(
+            "the system has no calibration, so give --threshold; compute-eer --false-accept finds one from trials"
+        )
     return system.calibration.threshold(FALSE_ACCEPT_PERCENT if false_accept is None else false_accept, people)
 
 

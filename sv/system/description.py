@@ -12,15 +12,17 @@ from sv.system.vectors import VectorSystem
 
 def _describe_system(system: VectorSystem) -> str:
     calibrated = f"calibrated on {system.calibration.speakers} speakers" if system.calibration else "not calibrated"
+    adapted = "adapted" if system.room_extractor or system.room_locals else "not adapted"
     if isinstance(system.extractor, NetworkExtractor):
         network = system.extractor
         name = network.name or f"a {network.front_end} network"
-        return f"system on {name}, {system.rate} Hz, vectors of {network.size}, {calibrated}"
+        return f"system on {name}, {system.rate} Hz, vectors of {network.size}, {adapted}, {calibrated}"
     assert system.augmentation
     place = system.augmentation.conditions
     scope = f"a room of {','.join(f'{side:g}' for side in place.room)} m and T60 {place.t60:g} s"
-    adapted = "adapted" if system.room_extractor else "not adapted"
-    return f"robust system for {scope if place.room else 'noise'}, {system.rate} Hz, {adapted}, {calibrated}"
+    if not place.room:
+        scope = "any place" if place.anywhere else "noise"
+    return f"robust system for {scope}, {system.rate} Hz, {adapted}, {calibrated}"
 
 
 def describe_file(name: str) -> str | None:

@@ -10,17 +10,19 @@ import numpy as np
 from sv.augment.conditions import Augmentation, Conditions
 from sv.backend.calibration import Calibration
 from sv.backend.cosine import Cosine, DampedCosine
+from sv.backend.strangers import Strangers
 from sv.backend.transforms import Damping
 from sv.embedding.catalogue import locate
 from sv.embedding.network import NetworkExtractor, same_fingerprint
 from sv.embedding.settings import Stream, SupervectorSettings
 from sv.embedding.supervector import Background, SupervectorExtractor
-from sv.errors import SvError, blame, check_vector
+from sv.errors import SvError, blame, check_vector, require_range
+from sv.frontend.acoustics import TRAITS, TraitReader
 from sv.gmm.model import DiagGmm
 from sv.io.bundles import Bundle, decode_bundle, encode_bundle
 from sv.io.outputs import Outputs
 from sv.system import version1
-from sv.system.vectors import VectorSystem, sign
+from sv.system.vectors import Locals, VectorSystem, sign
 
 MARK = "sv-robust-system"
 VERSION = 2
@@ -38,6 +40,8 @@ def _pack_supervectors(system: VectorSystem, extractor: SupervectorExtractor) ->
             "offset": offsets[number] if offsets else np.zeros(background.ubm.dim, np.float32),
         }
         arrays |= {f"{number}.{name}": values for name, values in stream.items()}
+    if system.backend.cohort is not None:
+        arrays["cohort"] = system.backend.cohort
     settings = {"supervectors": asdict(extractor.settings), "conditions": asdict(system.augmentation.conditions)}
     return Bundle(settings, arrays)
 
@@ -58,12 +62,21 @@ def _check_stream(background: Background, damping: Damping) -> None:
         raise SvError("the centre of unit vectors is longer than 1")
 
 
+def _finite(bundle: Bundle, name: str) -> np.ndarray:
+    values = bundle.arrays[name].astype(np.float32, copy=False)
+    if not np.isfinite(values).all():
+        raise SvError(f"{name} holds NaN or infinite values")
+    return values
+
+
+def _directions(bundle: Bundle, name: str, size: int) -> np.ndarray | None:
+    """Return a (count, size) array that only some back ends have."""
+    return _finite(bundle, name).reshape(-1, size) if name in bundle.arrays else None
+
+
 def _unpack_supervectors(bundle: Bundle) -> VectorSystem:
     def shaped(stream: int, name: str, *shape: int) -> np.ndarray:
-        values = bundle.arrays[f"{stream}.{name}"].astype(np.float32, copy=False).reshape(shape)
-        if not np.isfinite(values).all():
-            raise SvError(f"{stream}.{name} holds NaN or infinite values")
-        return values
+        return _finite(bundle, f"{stream}.{name}").reshape(shape)
 
     stored = bundle.settings["supervectors"]
     settings = SupervectorSettings(**stored | {"streams": tuple(Stream(*row) for row in stored["streams"])})
@@ -83,7 +96,7 @@ def _unpack_supervectors(bundle: Bundle) -> VectorSystem:
     _ = extractor.streams  # settings that make no front end are this file's fault, not the first recording's
     return VectorSystem(
         extractor,
-        DampedCosine(dampings),
+        DampedCosine(dampings, _directions(bundle, "cohort", extractor.size)),
         signature=sign(*(damping.centre for damping in dampings)),
         augmentation=Augmentation(conditions, settings.copies),
         room_extractor=replace(extractor, offsets=offsets) if any(offset.any() for offset in offsets) else None,
@@ -96,44 +109,76 @@ def _pack_network(system: VectorSystem, network: NetworkExtractor) -> Bundle:
         source = network.graph.source
         content = Path(source).read_bytes() if isinstance(source, str) else source
         arrays["onnx"] = np.frombuffer(content, np.uint8)
+    if isinstance(system.backend, Cosine) and system.backend.ignored is not None:
+        arrays["ignored"] = system.backend.ignored
     return Bundle({"network": network.name, "front_end": network.front_end}, arrays)
 
 
-def _unpack_network(bundle: Bundle) -> VectorSystem:
+def _open_network(bundle: Bundle) -> NetworkExtractor:
     name = bundle.settings["network"]
     with blame(f"its network {name or ''}".strip()):
         source = locate(name) if name else bundle.arrays["onnx"].tobytes()
         network = NetworkExtractor(source, bundle.settings["front_end"], name)
         if not same_fingerprint(network.fingerprint, bundle.arrays["fingerprint"]):
             raise SvError("does not answer as it did in training: it is another network, or the runtime is faulty")
+    return network
+
+
+def _unpack_network(bundle: Bundle, network: NetworkExtractor) -> VectorSystem:
     check_vector("its signature", bundle.arrays["signature"])
-    return VectorSystem(network, Cosine(), bundle.arrays["signature"].astype(np.float32))
+    ignored = _directions(bundle, "ignored", network.size)
+    return VectorSystem(network, Cosine(ignored), bundle.arrays["signature"].astype(np.float32))
 
 
-def encode_system(system: VectorSystem) -> bytes:
-    """Return a system's file."""
+def _pack_decisions(system: VectorSystem, bundle: Bundle) -> None:
+    """Add to a bundle what turns the back end's scores into decisions."""
+    bundle.settings["calibration"] = system.calibration and asdict(system.calibration)
+    if system.strangers:
+        arrays = asdict(system.strangers)
+        bundle.arrays.update({f"reader.{name}": values for name, values in arrays.pop("reader").items()})
+        bundle.arrays.update({f"strangers.{name}": values for name, values in arrays.items()})
+    if local := system.room_locals:
+        bundle.settings["trust"] = local.trust
+        bundle.arrays.update({"locals.vector": local.vector, "locals.traits": local.traits})
+
+
+def _unpack_decisions(system: VectorSystem, bundle: Bundle) -> VectorSystem:
+    def group(prefix: str) -> dict[str, np.ndarray]:
+        return {name.removeprefix(prefix): _finite(bundle, name) for name in bundle.arrays if name.startswith(prefix)}
+
+    if stored := bundle.settings["calibration"]:
+        system = replace(system, calibration=Calibration(**_with_tuples(stored)))
+    if arrays := group("strangers."):
+        system = replace(system, strangers=Strangers(TraitReader(**group("reader.")), **arrays))
+    if arrays := group("locals."):
+        require_range("its trust in the room's speakers", bundle.settings["trust"], 0, 1)
+        vector = arrays["vector"].reshape(system.extractor.size)
+        traits = arrays["traits"].reshape(TRAITS if system.strangers else 0)
+        system = replace(system, room_locals=Locals(vector, traits, bundle.settings["trust"]))
+    return system
+
+
+def encode_system(system: VectorSystem, credit: str | None = None) -> bytes:
+    """Return a system's file. `credit` names the data that it was fitted on."""
     extractor = system.extractor
     if isinstance(extractor, NetworkExtractor):
         bundle = _pack_network(system, extractor)
     else:
         assert isinstance(extractor, SupervectorExtractor)
         bundle = _pack_supervectors(system, extractor)
-    bundle.settings["calibration"] = system.calibration and asdict(system.calibration)
+    _pack_decisions(system, bundle)
+    if credit:
+        bundle.settings["credit"] = credit
     return encode_bundle(MARK, VERSION, bundle)
 
 
-def decode_calibration(settings: dict[str, Any]) -> Calibration:
-    """Make a calibration of its fields as JSON holds them."""
-    return Calibration(**_with_tuples(settings))
-
-
-def decode_system(data: bytes) -> VectorSystem:
-    """Read a system's file of any format."""
+def decode_system(data: bytes, network: NetworkExtractor | None = None) -> VectorSystem:
+    """Read a system's file of any format. `network` is the one that it names, if that is open already."""
     try:
         bundle = version1.migrate(data) or decode_bundle(MARK, VERSION, data)
-        system = _unpack_network(bundle) if "network" in bundle.settings else _unpack_supervectors(bundle)
-        calibration = bundle.settings["calibration"]
-        return replace(system, calibration=calibration and decode_calibration(calibration))
+        if "network" in bundle.settings:
+            return _unpack_decisions(_unpack_network(bundle, network or _open_network(bundle)), bundle)
+        return _unpack_decisions(_unpack_supervectors(bundle), bundle)
     except (LookupError, ValueError, TypeError, AttributeError, OverflowError, StopIteration) as error:
         raise SvError(f"the system is cut short or damaged ({error})") from None
 

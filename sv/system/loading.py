@@ -1,6 +1,5 @@
 """From the SYSTEM of a command line, which is a name or one of several kinds of file, to a system."""
 
-import json
 import os
 from pathlib import Path
 
@@ -19,17 +18,17 @@ from sv.system import files, speaker_files
 from sv.system.ubm import UbmSystem
 from sv.system.vectors import VectorSystem
 
-READY_MADE = Path(__file__).with_name("ready_made.json")
+READY_MADE = {"campplus": Path(__file__).with_name("campplus.system")}
 _SIGNATURE_VALUES = 3
 _ONNX_START = b"\x08"  # protobuf's tag for a model's first field, its format's version
 _IS_A_SPEAKER = "is a speaker's file, not a system; a speaker goes in --model"
 
 
 def network_system(network: NetworkExtractor) -> VectorSystem:
-    """Return a network with the cosine, and with the calibration that ships for it, if one does."""
-    shipped = json.loads(READY_MADE.read_text()).get(network.name)
-    calibration = files.decode_calibration(shipped["calibration"]) if shipped else None
-    return VectorSystem(network, Cosine(), network.fingerprint[:_SIGNATURE_VALUES], calibration=calibration)
+    """Return the system that ships for a network, or else the network with a plain cosine."""
+    if network.name in READY_MADE:
+        return files.decode_system(READY_MADE[network.name].read_bytes(), network)
+    return VectorSystem(network, Cosine(), network.fingerprint[:_SIGNATURE_VALUES])
 
 
 def load_system(name: str | os.PathLike[str], *, front_end: str | None = None) -> VectorSystem:

@@ -1,26 +1,28 @@
 """Training a system on supervectors or on a network."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sv.augment.conditions import Augmentation, Conditions
-from sv.backend.cosine import Cosine, DampedCosine
+from sv.backend.cosine import DampedCosine
 from sv.backend.transforms import Damping
 from sv.embedding.network import NetworkExtractor
-from sv.embedding.settings import SupervectorSettings
+from sv.embedding.settings import ANYWHERE, SupervectorSettings
 from sv.embedding.streams import StreamExtractor
 from sv.embedding.supervector import Background, SupervectorExtractor, fit_whiteners
 from sv.errors import SvError, blame
 from sv.gmm.model import DiagGmm
 from sv.gmm.train import train_ubm
-from sv.io.audio import Audio
 from sv.parallel import ordered_map
+from sv.system.loading import network_system
 from sv.system.pieces import Recording
-from sv.system.speech import listen
-from sv.system.strangers import calibrate
+from sv.system.rehearsal import calibrate
 from sv.system.vectors import VectorSystem, sign
 
 _UBM_FRAMES, _UBM_PASSES = 300_000, 6
 _FEWEST_PIECES = 20
+_FEWEST_IN_COHORT = 100  # calibration leaves half of them, and fewer would scale tests by chance
 
 
 def _as_stored(gmm: DiagGmm) -> DiagGmm:
@@ -67,40 +69,65 @@ def _embed_forms(
     return vectors
 
 
-def _fit_backend(vectors: np.ndarray, extractor: SupervectorExtractor, threads: int) -> DampedCosine:
+def _fit_backend(
+    vectors: np.ndarray, speakers: np.ndarray, extractor: SupervectorExtractor, threads: int
+) -> DampedCosine:
+    """Fit to the pieces' (pieces, forms, size) vectors. `speakers` names each piece's speaker, or is empty for it."""
+    settings = extractor.settings
+    labelled = [speakers == speaker for speaker in np.unique(speakers[speakers != ""])]
+
+    def fit_stream(stream: np.ndarray) -> Damping:
+        if settings.label_weight:  # what tells speakers apart is to be damped less than what varies within one
+            stream = stream.copy()
+            centre = stream.mean(axis=(0, 1))
+            for own in labelled:
+                stream[own] -= np.float32(settings.label_weight) * (stream[own].mean(axis=(0, 1)) - centre)
+        return Damping.fit(stream.reshape(-1, stream.shape[-1]), settings.rank)
+
     edges = np.cumsum([background.ubm.means.size for background in extractor.backgrounds])[:-1]
-    streams = np.split(vectors.reshape(-1, extractor.size), edges, axis=1)
-    return DampedCosine(list(ordered_map(lambda part: Damping.fit(part, extractor.settings.rank), streams, threads)))
+    backend = DampedCosine(list(ordered_map(fit_stream, np.split(vectors, edges, axis=2), threads)))
+    if not settings.cohort_rank:
+        return backend
+    return backend.with_cohort((vectors[own].sum(axis=(0, 1)) for own in labelled), settings.cohort_rank)
 
 
 def train_robust(
-    pieces: list[Recording], conditions: Conditions, settings: SupervectorSettings | None = None, *, threads: int = 1
-) -> VectorSystem:
-    """Train a system on supervectors. `pieces` come from sample_pieces. Their labels serve only to calibrate it."""
+    pieces: list[Recording], conditions: Conditions, settings: SupervectorSettings | None = None, *, threads: int = 1,
+    calibrated: bool = True,
+) -> VectorSystem:  # fmt: skip
+    """Train a system on supervectors. `pieces` come from sample_pieces, with or without their speakers.
+
+    It is `calibrated` if enough of the speakers are known.
+    """
     if len(pieces) < _FEWEST_PIECES:
         raise SvError(f"training needs at least {_FEWEST_PIECES} recordings, and there are {len(pieces)}")
-    settings = settings or SupervectorSettings()
+    settings = settings or (ANYWHERE if conditions.anywhere else SupervectorSettings())
+    speakers = np.array([piece.speaker for piece in pieces])
+    if len(set(speakers) - {""}) < _FEWEST_IN_COHORT:
+        settings = replace(settings, cohort_rank=0)
     augmentation = Augmentation(conditions, settings.copies)
     extractor = _train_extractor(pieces, augmentation, settings, threads)
     vectors = _embed_forms(pieces, extractor, augmentation, threads)
-    backend = _fit_backend(vectors, extractor, threads)
-    calibration = calibrate(pieces, vectors, lambda others: _fit_backend(vectors[others], extractor, threads))
-    signature = sign(*(part.centre for part in backend.parts))
-    return VectorSystem(extractor, backend, signature, augmentation, calibration=calibration)
+
+    def fitted_to(chosen: np.ndarray | slice) -> VectorSystem:
+        backend = _fit_backend(vectors[chosen], speakers[chosen], extractor, threads)
+        return VectorSystem(extractor, backend, sign(*(part.centre for part in backend.parts)), augmentation)
+
+    system = fitted_to(slice(None))
+    if calibrated and (found := calibrate(pieces, fitted_to, seed=conditions.seed, threads=threads)):
+        return replace(system, strangers=found[0], calibration=found[1])
+    return system
 
 
-def train_on_network(pieces: list[Recording], network: NetworkExtractor, *, threads: int = 1) -> VectorSystem:
-    """Make a system of a network and the cosine, with thresholds fitted to the speakers of `pieces`."""
-
-    def embed(piece: Recording) -> np.ndarray | None:
-        speech = listen(network, Audio(piece.samples, network.rate))
-        with blame(f"key {piece.key}"):
-            return None if speech.shortage else network(speech.samples)
-
-    labelled = [piece for piece in pieces if piece.speaker]
-    embedded = list(ordered_map(embed, labelled, threads))
-    # A piece without speech is never scored, so it says nothing about strangers.
-    spoken = [piece for piece, vector in zip(labelled, embedded) if vector is not None]
-    vectors = np.array([vector for vector in embedded if vector is not None]).reshape(-1, 1, network.size)
-    calibration = calibrate(spoken, vectors, Cosine())
-    return VectorSystem(network, Cosine(), sign(network.fingerprint, vectors), calibration=calibration)
+def train_on_network(
+    pieces: list[Recording], network: NetworkExtractor, *, seed: int = 0, threads: int = 1
+) -> VectorSystem:
+    """Calibrate a network on the speakers of `pieces`. With too few, it is not calibrated at all."""
+    ready = network_system(network)
+    system = VectorSystem(network, ready.backend, sign(ready.signature))
+    if not (found := calibrate(pieces, system, seed=seed, threads=threads)):
+        return system
+    strangers, calibration = found
+    return replace(
+        system, signature=sign(ready.signature, strangers.mean), strangers=strangers, calibration=calibration
+    )

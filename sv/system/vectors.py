@@ -6,23 +6,41 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sv.augment.conditions import Augmentation
+from sv.augment.conditions import ORIGINAL, Augmentation
 from sv.backend.calibration import Calibration
 from sv.backend.cosine import Backend
+from sv.backend.strangers import Strangers
 from sv.embedding.extractor import Extractor
 from sv.embedding.network import same_fingerprint
 from sv.errors import SvError
+from sv.frontend import acoustics
+from sv.io.audio import Audio
 from sv.system.base import Speaker
 
 _LONGEST_WEIGHTS = 4.01  # at most 1 for each of at most 16 streams
+_OTHER_SEX_DEVIATIONS = 0.25  # by which a mixed group scores below strangers of one sex, whom thresholds are for
+
+
+@dataclass(frozen=True, eq=False)
+class Locals:
+    """The mean test `vector` and `traits` of people who were heard in the tests' place.
+
+    A speaker's scores are lowered by the share `trust` of what these people score beyond expectation.
+    """
+
+    vector: np.ndarray
+    traits: np.ndarray
+    trust: float
 
 
 @dataclass(frozen=True, eq=False)
 class VectorSystem:
-    """An extractor and a back end. A model is a float32 vector: the signature, then the back end's weights.
+    """An extractor, a back end and, once it is calibrated, a model of how `strangers` score.
 
-    `augmentation` adds copies to each enrolment recording. `room_extractor` takes the extractor's place for tests.
-    The methods that have no docstring here are described in sv.system.base.System.
+    A speaker's model is a float32 vector: the signature, the back end's weights, and any traits of the enrolment.
+    `augmentation` adds copies to each enrolment recording. Adapting to a place sets `room_extractor`, which takes the
+    extractor's place for tests, or `room_locals`, or both. The methods that have no docstring here are described in
+    sv.system.base.System.
     """
 
     extractor: Extractor
@@ -31,6 +49,8 @@ class VectorSystem:
     augmentation: Augmentation | None = None
     room_extractor: Extractor | None = None
     calibration: Calibration | None = None
+    strangers: Strangers | None = None
+    room_locals: Locals | None = None
 
     @property
     def rate(self) -> int:
@@ -48,18 +68,35 @@ class VectorSystem:
     def lowest_likeness(self) -> float:
         return self.extractor.lowest_likeness
 
+    def acoustics(self, samples: np.ndarray) -> np.ndarray:
+        """Return a recording's acoustic measures."""
+        return acoustics.measure_acoustics(Audio(samples, self.rate).resampled(acoustics.RATE).samples)
+
+    def traits(self, samples: np.ndarray) -> np.ndarray:
+        """Return a recording's traits, of which a system that knows nothing of strangers has none."""
+        return self.strangers.reader(self.acoustics(samples)) if self.strangers else np.zeros(0, np.float32)
+
+    def total(self, samples: np.ndarray, key: str, vector: np.ndarray | None = None) -> np.ndarray:
+        """Return the back end's (size,) sum over a recording's forms. `vector` is the original's, if that is known."""
+        augmentation = self.augmentation
+        vectors = []
+        for number in augmentation.numbers if augmentation else [ORIGINAL]:
+            form = augmentation.form(samples, key, number) if augmentation else samples
+            vectors.append(vector if number == ORIGINAL and vector is not None else self.extractor(form))
+        return np.sum([self.backend.prepare_enrolment(each) for each in vectors], axis=0)
+
     def statistics(self, samples: np.ndarray, key: str) -> np.ndarray:
-        forms: Iterable[np.ndarray] = [samples]
-        if augmentation := self.augmentation:
-            forms = (augmentation.form(samples, key, number) for number in augmentation.numbers)
-        return np.sum([self.backend.prepare_enrolment(self.extractor(form)) for form in forms], axis=0)
+        """These are the recording's total, and then its traits in proportion to that total's length."""
+        total = self.total(samples, key)
+        return np.concatenate([total, self.traits(samples) * np.linalg.norm(total)])
 
     def likeness(self, statistics: Sequence[np.ndarray]) -> np.ndarray:
-        return self.backend.likeness(statistics)
+        return self.backend.likeness([each[: self.extractor.size] for each in statistics])
 
     def model(self, statistics: np.ndarray) -> np.ndarray:
         """Make a model from a speaker's summed statistics."""
-        return np.concatenate([self.signature, self.backend.weights(statistics)])
+        total, traits = np.split(statistics, [self.extractor.size])
+        return np.concatenate([self.signature, self.backend.weights(total), traits / np.linalg.norm(total)])
 
     def speaker(self, statistics: np.ndarray, speech_seconds: float) -> Speaker:
         return Speaker(self.model(statistics), speech_seconds)
@@ -67,14 +104,17 @@ class VectorSystem:
     def check_model(self, model: object) -> np.ndarray:
         """Return the model as float32 if it is one of this system's, and refuse it otherwise."""
         marked = len(self.signature)
+        weights_end = marked + self.extractor.size
         if (
             not isinstance(model, np.ndarray)
-            or model.shape != (marked + self.extractor.size,)
+            or model.shape != (weights_end + acoustics.TRAITS * bool(self.strangers),)
             or not same_fingerprint(model[:marked], self.signature)
         ):
             raise SvError("the model was not enrolled with this system")
-        if not 0 < np.linalg.norm(model[marked:]) < _LONGEST_WEIGHTS:
+        if not 0 < np.linalg.norm(model[marked:weights_end]) < _LONGEST_WEIGHTS:
             raise SvError("the model is damaged: its weights are all zero, or longer than enrolment makes them")
+        if self.strangers and not (np.isfinite(model[weights_end:]).all() and model[-1] > 0.99):
+            raise SvError("the model is damaged: its traits are none that enrolment gives")
         return model.astype(np.float32, copy=False)
 
     def check(self, speaker: Speaker) -> None:
@@ -90,9 +130,23 @@ class VectorSystem:
 
     def score(self, samples: np.ndarray, models: Iterable[np.ndarray]) -> np.ndarray:
         """Score one recording against each model. This does not ask whether it holds speech."""
-        test = np.concatenate([0 * self.signature, self.backend.prepare_test(self.embed_test(samples))])
+        test = self.backend.prepare_test(self.embed_test(samples))
+        local = self.room_locals
+        if local:
+            test = test - np.float32(local.trust) * local.vector
+        models = list(models)
+        weights = slice(len(self.signature), len(self.signature) + len(test))
         # One product at a time, since a matrix product's rounding would depend on the other models.
-        return np.array([model @ test for model in models], np.float64)
+        scores = np.array([model[weights] @ test for model in models], np.float64)
+        if not self.strangers or not models:
+            return scores
+        enrolled = np.array([model[weights.stop :] for model in models])
+        if local:
+            scores += local.trust * self.strangers.expected(enrolled, local.traits)
+        scores = self.strangers.normalise(scores, enrolled, self.traits(samples))
+        if local:
+            scores -= local.trust * _OTHER_SEX_DEVIATIONS
+        return self.calibration.score(scores) if self.calibration else scores
 
 
 def sign(*fitted: np.ndarray) -> np.ndarray:

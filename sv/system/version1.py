@@ -12,6 +12,7 @@ from sv.io.objects import expect
 from sv.io.tables import archive_entries
 
 _LONGEST_ZEROS = 32  # numbers in a row; a lost disk sector is 128
+_SCALARS = ("root", "alpha", "tracker_frames", "copies", "gaussians", "shrink", "relevance", "rank")
 
 
 def _check_intact(name: str, values: np.ndarray) -> None:
@@ -35,7 +36,7 @@ def migrate(data: bytes) -> Bundle | None:
     for name, values in stored.items():
         _check_intact(name, values)
     defaults = asdict(SupervectorSettings())
-    settings = {name: type(defaults[name])(stored[name].item()) for name in defaults if name != "streams"}
+    settings = {name: type(defaults[name])(stored[name].item()) for name in _SCALARS}
     settings["streams"] = stored["streams"].astype(int).tolist()
     conditions = {
         "rate": int(stored["rate"].item()),

@@ -149,11 +149,11 @@ def test_mismatched_inputs(sv, refused):
 
 def test_the_score_for_no_speech_is_no_measurement(sv):
     sv(*SCORE, "raw")
-    Path("floored").write_text(Path("raw").read_text() + "synth000 hum -1000.000000\n")
+    Path("floored").write_text(Path("raw").read_text() + "synth000 hum -15.984375\n")
     Path("more").write_text(Path("trials").read_text() + "synth000 hum target\n")
     assert sv("calibrate", "more", "floored") == sv("calibrate", "trials", "raw")
-    assert scores_of(sv("fuse-scores", "floored", "floored"))[-1] == -1000
-    Path("s").write_text("m t 5\nm hum -1000\n")
-    Path("z").write_text("m c1 1\nm c2 3\nm c3 -1000\n")
-    Path("t").write_text("c1 t 0\nc2 t 4\nc1 hum -1000\nc2 hum -1000\n")
-    assert scores_of(sv("normalize-scores", "--z-norm=z", "--t-norm=t", "s", "-")).tolist() == [2.25, -1000]
+    assert scores_of(sv("fuse-scores", "floored", "floored"))[-1] == -15.984375
+    Path("s").write_text("m t 5\nm hum -15.984375\n")
+    Path("z").write_text("m c1 1\nm c2 3\nm c3 -15.984375\n")
+    Path("t").write_text("c1 t 0\nc2 t 4\nc1 hum -15.984375\nc2 hum -15.984375\n")
+    assert scores_of(sv("normalize-scores", "--z-norm=z", "--t-norm=t", "s", "-")).tolist() == [2.25, -15.984375]

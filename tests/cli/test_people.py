@@ -84,14 +84,14 @@ def test_verify_and_identify_agree(sv, any_system):
 def test_nothing_without_speech_is_accepted_or_enrolled(sv, refused, any_system, speech):
     clips = {kind.__name__: sounds.make(kind, 4) for kind in sounds.KINDS} | {"zeros": 0 * speech, "scrap": speech[:9]}
     write("ark:tests", {key: Audio(samples, 16000) for key, samples in (clips | {"voice": speech}).items()})
-    expected = [f" -1000.000000 {key} no-speech" for key in clips]
+    expected = [f" -15.984375 {key} no-speech" for key in clips]
     *lines, last = sv("verify", "--threshold=-1e9", "--model=people/bob.spk", *any_system, "ark:tests").splitlines()
     assert lines == ["reject" + line for line in expected] and last.startswith("accept")
     lines = sv("identify", "--threshold=-1e9", "--models=people", *any_system, "ark:tests").splitlines()
     assert lines[:-1] == ["unknown" + line for line in expected]
     soundfile.write("empty.wav", speech[:0], 44100)
     answer = sv("verify", "--threshold=-1e9", "--model=people/bob.spk", *any_system, "empty.wav")
-    assert answer == "reject -1000.000000 empty no-speech\n"
+    assert answer == "reject -15.984375 empty no-speech\n"
     soundfile.write("hum.wav", clips["hum"], 16000)
     assert "hum.wav: holds no speech" in refused("enrol", "--model=new/x.spk", *any_system, *ALICE, "hum.wav")
     soundfile.write("word.wav", speech[:14000], 16000)

@@ -16,7 +16,7 @@ from sv.io.sources import read_source
 @click.option(
     "--copies", type=click.IntRange(1, 100), default=3, help="Copies of each utterance, keyed KEY-copy1 and so on."
 )
-@condition_options
+@condition_options(anywhere=False)
 @recording_options
 @float_option
 def command(

@@ -28,7 +28,7 @@ def command(
 ) -> None:  # fmt: skip
     """Score a list of trials against enrolled speakers.
 
-    MODELS comes from enrol-robust, with the same SYSTEM. A test with too little speech scores -1000, and is
+    MODELS comes from enrol-robust, with the same SYSTEM. A test with too little speech scores -15.984375, and is
     rejected at any threshold.
     """
     if not decisions:

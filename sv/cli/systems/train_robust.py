@@ -7,14 +7,14 @@ from sv.augment.conditions import Conditions
 from sv.cli.options.audio import recording_options
 from sv.cli.options.conditions import condition_options
 from sv.cli.options.systems import front_end_option
-from sv.cli.parsing import refuse_options
+from sv.cli.parsing import refuse_options, switch
 from sv.cli.stage import Run, stage
 from sv.embedding.network import load_network
 from sv.errors import blame
 from sv.io.recordings import RecordingInput
 from sv.system.files import encode_system
 from sv.system.pieces import read_recordings, sample_pieces
-from sv.system.strangers import FEWEST_SPEAKERS
+from sv.system.rehearsal import FEWEST_SPEAKERS
 from sv.system.train import train_on_network, train_robust
 
 
@@ -25,22 +25,23 @@ from sv.system.train import train_on_network, train_robust
 )
 @click.argument("sources", metavar="AUDIO...", nargs=-1, required=True)
 @click.option("--output", required=True, metavar="SYSTEM", help="Where the system goes.")
-@click.option("--network", metavar="NAME_OR_FILE", help="Build on this network, and fit only its thresholds.")
+@click.option("--network", metavar="NAME_OR_FILE", help="Build on this network, and only calibrate it.")
 @front_end_option
-@condition_options
+@switch("--calibrate", "Fit thresholds for --false-accept, which takes longer than the rest of training.", True)
+@condition_options(anywhere=True)
 @recording_options
 def command(
     run: Run, sources: tuple[str, ...], output: str, network: str | None, front_end: str | None,
-    conditions: Conditions, audio_input: RecordingInput,
+    calibrate: bool, conditions: Conditions, audio_input: RecordingInput,
 ) -> None:  # fmt: skip
     """Train a system of your own, on supervectors or on a network.
 
     Each AUDIO is a table, a data directory, a folder or a recording, and may hold enrolment speech. At most 1,200
-    pieces of up to 8 s are sampled. Thresholds for --false-accept are fitted if folders or data directories tell the
-    speakers of enough of them.
+    pieces of up to 8 s are sampled. Folders and data directories tell their speakers. With 30 or more, the system
+    learns how strangers score in any place, and gets thresholds for --false-accept.
     """
     if network:
-        refuse_options(["sample_frequency", "room", "t60", "snrs"], "with --network")
+        refuse_options(["sample_frequency", "anywhere", "room", "t60", "snrs", "calibrate"], "with --network")
     else:
         refuse_options(["front_end"], "without --network")
     extractor = load_network(network, front_end) if network else None
@@ -52,12 +53,16 @@ def command(
     pieces = sample_pieces(recordings, conditions)
     with blame(" ".join(sources)):
         if extractor:
-            system = train_on_network(pieces, extractor, threads=run.threads)
+            system = train_on_network(pieces, extractor, seed=conditions.seed, threads=run.threads)
         else:
-            system = train_robust(pieces, conditions, threads=run.threads)
+            system = train_robust(pieces, conditions, threads=run.threads, calibrated=calibrate)
     stream.write(encode_system(system))
     run.counts["pieces sampled from them"] = len(pieces)
     if system.calibration:
         run.notes.append(f"calibrated on {system.calibration.speakers} speakers")
-    else:
-        run.notes.append(f"not calibrated, which takes {FEWEST_SPEAKERS} labelled speakers: decisions need --threshold")
+    elif calibrate:
+        labelled = len({piece.speaker for piece in pieces} - {""})
+        run.notes.append(
+            f"not calibrated, which takes {FEWEST_SPEAKERS} labelled speakers and there are {labelled}: "
+            "decisions need --threshold"
+        )

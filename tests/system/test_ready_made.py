@@ -1,0 +1,69 @@
+"""The ready-made campplus keeps its promise on real people, where the plain cosine does not."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.chapters import Condition, Protocol
+from sv.backend.cosine import Cosine
+from sv.io.audio import Audio
+from sv.system import load_system
+from tests.support import scores_of, write
+
+pytestmark = [pytest.mark.xdist_group("ready-made"), pytest.mark.usefixtures("campplus")]
+
+
+@pytest.fixture(scope="module")
+def protocol(runtime, real_data):
+    return Protocol("choosing")
+
+
+def first_of_each(protocol, recordings, count):
+    by_speaker = {speaker: [] for speaker in protocol.speakers}
+    for key, samples in recordings.items():
+        by_speaker[protocol.data.utt2spk[key]].append(samples)
+    return [own[:count] for own in by_speaker.values()]
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [Condition("telephone", codec="mu-law"), Condition("room", "city", 15, "rooms/dechorate_mic20")],
+    ids=lambda condition: condition.kind,
+)
+def test_a_shared_condition_does_not_pass_for_the_voice(protocol, condition):
+    enrolments = first_of_each(protocol, condition(protocol.enrolment), 2)
+    tests = [samples for own in first_of_each(protocol, condition(protocol.tests()), 3) for samples in own]
+    sexes = np.array([protocol.data.spk2gender[speaker] for speaker in protocol.speakers])
+    is_target = np.eye(len(sexes), dtype=bool).repeat(3, axis=0)
+    is_stranger = (sexes.repeat(3)[:, None] == sexes) & ~is_target
+
+    def scores(system):
+        models = [system.model(sum(system.statistics(samples, "") for samples in own)) for own in enrolments]
+        return np.array([system.score(samples, models) for samples in tests])
+
+    system = load_system("campplus")
+    accepted = scores(system) >= system.calibration.threshold(1)
+    assert accepted[is_stranger].mean() < 0.03 and accepted[is_target].mean() > 0.75
+    cosines = scores(replace(system, backend=Cosine(), strangers=None))
+    assert np.mean(cosines[is_stranger] > 0.364) > 0.08  # 1% of these strangers reach it on clean speech
+
+
+def test_adapting_keeps_speakers_and_lowers_the_scores_of_those_heard(sv, protocol):
+    enrolled, local = (own for own in first_of_each(protocol, protocol.enrolment, 5)[:2])
+    write("ark:heard", {"all": Audio(np.concatenate(local), 16000)})
+    write("ark:tests", {"own": Audio(enrolled[4], 16000), "local": Audio(local[4], 16000)})
+    write("ark:enrol", {"a": Audio(enrolled[0], 16000), "b": Audio(local[0], 16000)})
+    sv("enrol-robust", "campplus", "ark:enrol", "ark:models")
+    sv("adapt-room", "campplus", "ark:heard", "adapted")
+    assert "adapted, calibrated" in sv("describe", "adapted") and "not adapted" in sv("describe", "campplus")
+    before, after = (
+        scores_of(sv("score-robust", system, "ark:models", "ark:tests", r"printf 'a own\nb local\n' |", "-"))
+        for system in ("campplus", "adapted")
+    )
+    assert after[0] == pytest.approx(before[0], abs=1.5) and after[1] < before[1] - 2
+
+
+def test_stored_speakers_stay_valid():
+    """If this fails, the shipped numbers were refitted, and everybody who has been enrolled would be refused."""
+    assert load_system("campplus").signature.tolist() == [14787, 5403, 38757]
