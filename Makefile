@@ -46,7 +46,8 @@ CROWD ?= $(SV_TEST_DATA)/noise/restaurant.flac
 SOUND_FONT ?= /usr/share/sounds/sf2/FluidR3_GM.sf2
 
 calibration: $(VENV)/.installed
-	"$(BIN)/python" -m fitting.ready_made "$(SPEECH)"
+	"$(BIN)/pip" install --quiet mido
+	"$(BIN)/python" -m fitting.ready_made "$(SPEECH)" "$(SV_TEST_DATA)/speech/speechocean" "$(SV_TEST_DATA)/speech/an4"
 
 detector: $(VENV)/.installed
 	"$(BIN)/pip" install --quiet --editable ".[fit]"

@@ -168,7 +168,7 @@ def systems(released):
         "stock": partial(Peer, embed=stock),
         "sherpa-onnx": partial(Peer, embed=sherpa),
         "robust": robust,
-        "robust, adapted": partial(robust, adapted=True),
+        "robust, adapted": partial(robust, training="", adapted=True),  # the row above has trained it
         HEARD: trained_on_the_enrolled,
         "GMM-UBM": gmm_ubm,
     }

@@ -16,7 +16,7 @@ from sv.system.speech import listen
 
 PLACES = 1400
 CUT_SECONDS = (1.5, 1.5, 2, 3, 3, 3, 3, 5, 5, 8)  # of the talkers in each place
-_SPEEDS = (0.9, 1.0, 1.1)
+SPEEDS = (0.9, 1.0, 1.1)
 _FIRST_CORPUS_SHARE = 0.7
 _CLEAN_SECONDS = 10
 
@@ -59,7 +59,7 @@ class Background:
 
 def hear_background(network, folders):
     """Hear the speakers of these corpora, most often those of the first, in PLACES random places."""
-    talkers = read_talkers(folders, _SPEEDS)
+    talkers = read_talkers(folders, SPEEDS)
     crowds = np.unique([f"{each.corpus} {each.gender} {each.speed}" for each in talkers], return_inverse=True)[1]
     corpora = np.array([talker.corpus for talker in talkers])
     shares = np.where(

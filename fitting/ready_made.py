@@ -11,7 +11,7 @@ from dataclasses import replace
 import click
 import numpy as np
 
-from fitting.hearings import CUT_SECONDS, hear_background, hear_days
+from fitting.hearings import CUT_SECONDS, SPEEDS, hear_background, hear_days
 from sv.backend.calibration import Calibration
 from sv.backend.cosine import Cosine
 from sv.backend.strangers import Strangers
@@ -121,9 +121,10 @@ def score_days(days, backend, strangers):
 def fit_thresholds(background, background_scores, rocs):
     """The background has many speakers and the days have real conditions, so each gives half of every threshold."""
     targets, nontargets = (np.concatenate([getattr(roc, kind) for roc in rocs]) for kind in ("targets", "nontargets"))
-    speakers = len(np.unique(background.talker[background.corpus == 0])) // 3
+    speakers = len(np.unique(background.talker[background.corpus == 0])) // len(SPEEDS)
+    pairs = speakers**2 // 4  # of one sex
     fits = [
-        Calibration.fit(scores, speakers=speakers, pairs=speakers**2 // 4, same_sex=True)
+        Calibration.fit(scores, speakers=speakers, pairs=pairs, same_sex=True)
         for scores in (background_scores, nontargets)
     ]
     is_target = np.arange(len(targets) + len(nontargets)) < len(targets)

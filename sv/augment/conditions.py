@@ -1,11 +1,12 @@
 """Multi-condition copies of clean speech: synthetic noises, and a roughly known room or any room and channel."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from sv import limits
+from sv.augment.channels import TELEPHONE_RATE, telephone
 from sv.augment.places import Place, random_band, random_colouring
 from sv.compensation.levels import active_power
 from sv.errors import SvError, blame, require_count, require_range
@@ -26,7 +27,7 @@ _POOL = 48  # placements in a known room
 _ANYWHERE_POOL = 256  # places of each kind
 NOISE_SNRS, ROOM_SNRS = (0.0, 25.0), (20.0, 45.0)
 # By turns, the kinds of copy that prepare for any place, each with how many dB fainter its noise is.
-_ANYWHERE = (("dry", 0),) * 3 + (("room", 8),) * 3 + (("band", 20),) * 2 + (("colour", 12),)
+_ANYWHERE = (("dry", 0),) * 3 + (("room", 8),) * 3 + (("band", 20), ("band", 40)) + (("colour", 12),)
 
 
 @cache
@@ -36,6 +37,8 @@ def _pooled_place(kind: str, rate: int, seed: int, number: int) -> Place:
     if kind == "room":
         room = Reverberator(random_response(rate, generator), 0)
         return Place(rate, room, channel=random_colouring(rate, generator) if number % 2 else None)
+    if kind == "band" and number % 3:  # most lines are digital, and leave nothing at all above 4 kHz
+        return Place(rate, channel=partial(telephone, rate=rate, band=random_band(TELEPHONE_RATE, generator)))
     if kind == "dry":
         return Place(rate)
     return Place(rate, channel=(random_band if kind == "band" else random_colouring)(rate, generator))
