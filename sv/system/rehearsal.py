@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from sv.io.audio import Audio
 from sv.native.random import derive_seed
 from sv.parallel import ordered_map
 from sv.system.pieces import Recording
-from sv.system.speech import listen
+from sv.system.speech import find_speech, listen
 from sv.system.vectors import VectorSystem
 
 FEWEST_SPEAKERS = 30
@@ -100,16 +99,17 @@ def _crowds(genders: dict[str, str], folds: int) -> Iterator[list[list[str]]]:
 
 
 def calibrate(
-    pieces: Sequence[Recording], system: VectorSystem | Callable[[np.ndarray], VectorSystem], *, seed: int = 0,
-    threads: int = 1,
+    pieces: Sequence[Recording], system: VectorSystem | Callable[[np.ndarray], VectorSystem], *, rate: int,
+    seed: int = 0, threads: int = 1,
 ) -> tuple[Strangers, Calibration] | None:  # fmt: skip
-    """Learn how strangers score, and the thresholds. Return None if under FEWEST_SPEAKERS speakers are labelled.
+    """Learn how strangers score, and the thresholds. Return None if the pieces hold too few labelled speakers' speech.
 
     A system that is itself fitted has to meet the speakers as strangers. Give a function that fits it to the pieces
     that a mask marks: each half of the speakers is then tried on the system of all the other pieces.
     """
     pieces_speakers = np.array([piece.speaker for piece in pieces])
-    genders = {piece.speaker: piece.gender for piece in pieces if piece.speaker}
+    spoken = [piece for piece in pieces if piece.speaker and not find_speech(Audio(piece.samples, rate)).shortage]
+    genders = {piece.speaker: piece.gender for piece in spoken}
     if len(genders) < FEWEST_SPEAKERS:
         return None
     same_sex = all(genders.values())
@@ -118,7 +118,7 @@ def calibrate(
     for crowds in _crowds(genders if same_sex else dict.fromkeys(genders, ""), 2 if callable(system) else 1):
         fitted = system(~np.isin(pieces_speakers, np.concatenate(crowds))) if callable(system) else system
         for crowd in crowds:
-            own = list(compress(pieces, np.isin(pieces_speakers, crowd)))
+            own = [piece for piece in spoken if piece.speaker in crowd]
             numbers = range(places, places + max(round(_PLACES * len(crowd) / len(genders)), 1))
             for performed in ordered_map(partial(_perform, fitted, own, places, seed=seed), numbers, threads):
                 takes += performed

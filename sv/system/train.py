@@ -114,7 +114,9 @@ def train_robust(
         return VectorSystem(extractor, backend, sign(*(part.centre for part in backend.parts)), augmentation)
 
     system = fitted_to(slice(None))
-    if calibrated and (found := calibrate(pieces, fitted_to, seed=conditions.seed, threads=threads)):
+    if calibrated and (
+        found := calibrate(pieces, fitted_to, rate=conditions.rate, seed=conditions.seed, threads=threads)
+    ):
         return replace(system, strangers=found[0], calibration=found[1])
     return system
 
@@ -125,7 +127,7 @@ def train_on_network(
     """Calibrate a network on the speakers of `pieces`. With too few, it is not calibrated at all."""
     ready = network_system(network)
     system = VectorSystem(network, ready.backend, sign(ready.signature))
-    if not (found := calibrate(pieces, system, seed=seed, threads=threads)):
+    if not (found := calibrate(pieces, system, rate=network.rate, seed=seed, threads=threads)):
         return system
     strangers, calibration = found
     return replace(

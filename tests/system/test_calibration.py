@@ -87,9 +87,9 @@ def test_a_fitted_system_never_hears_those_whom_it_is_tried_on():
         assert is_heard.sum() == 15
         return Watchful(Spectrum(), Cosine(), is_heard)
 
-    assert calibrate(pieces, fitted_to)[1].speakers == 30
+    assert calibrate(pieces, fitted_to, rate=16000)[1].speakers == 30
     assert len(tried) > 500 and not any(tried)
-    assert calibrate(pieces[:-1], fitted_to) is None
+    assert calibrate([*pieces[1:], pieces[0]._replace(samples=np.zeros(99))], fitted_to, rate=16000) is None
 
 
 @pytest.mark.parametrize("gendered", [True, False])
