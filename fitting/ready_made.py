@@ -162,8 +162,8 @@ def fit_and_save(network, background, days):
     clean, in_place = score_days(days, backend, strangers)
     calibration = fit_thresholds(background, background_scores, clean + in_place)
     signature = sign(backend.ignored, reader.outer)
-    system = VectorSystem(network, backend, signature, calibration=calibration, strangers=strangers)
-    READY_MADE["campplus"].write_bytes(encode_system(system, CREDIT))
+    system = VectorSystem(network, backend, signature, calibration=calibration, strangers=strangers, credit=CREDIT)
+    READY_MADE["campplus"].write_bytes(encode_system(system))
     np.savez(acoustics.READER_FILE, **vars(reader))
     print_ablation(background, days, reader)
 

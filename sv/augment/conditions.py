@@ -27,7 +27,17 @@ _POOL = 48  # placements in a known room
 _ANYWHERE_POOL = 256  # places of each kind
 NOISE_SNRS, ROOM_SNRS = (0.0, 25.0), (20.0, 45.0)
 # By turns, the kinds of copy that prepare for any place, each with how many dB fainter its noise is.
-_ANYWHERE = (("dry", 0),) * 3 + (("room", 8),) * 3 + (("band", 20), ("band", 40)) + (("colour", 12),)
+_ANYWHERE = (
+    ("dry", 0),
+    ("room", 8),
+    ("band", 40),
+    ("room", 8),
+    ("dry", 0),
+    ("room", 8),
+    ("colour", 12),
+    ("band", 20),
+    ("dry", 0),
+)
 
 
 @cache

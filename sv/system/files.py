@@ -111,7 +111,7 @@ def _pack_network(system: VectorSystem, network: NetworkExtractor) -> Bundle:
         arrays["onnx"] = np.frombuffer(content, np.uint8)
     if isinstance(system.backend, Cosine) and system.backend.ignored is not None:
         arrays["ignored"] = system.backend.ignored
-    return Bundle({"network": network.name, "front_end": network.front_end}, arrays)
+    return Bundle({"network": network.name, "front_end": network.front_end, "credit": system.credit}, arrays)
 
 
 def _open_network(bundle: Bundle) -> NetworkExtractor:
@@ -127,7 +127,8 @@ def _open_network(bundle: Bundle) -> NetworkExtractor:
 def _unpack_network(bundle: Bundle, network: NetworkExtractor) -> VectorSystem:
     check_vector("its signature", bundle.arrays["signature"])
     ignored = _directions(bundle, "ignored", network.size)
-    return VectorSystem(network, Cosine(ignored), bundle.arrays["signature"].astype(np.float32))
+    signature = bundle.arrays["signature"].astype(np.float32)
+    return VectorSystem(network, Cosine(ignored), signature, credit=bundle.settings.get("credit"))
 
 
 def _pack_decisions(system: VectorSystem, bundle: Bundle) -> None:
@@ -158,8 +159,8 @@ def _unpack_decisions(system: VectorSystem, bundle: Bundle) -> VectorSystem:
     return system
 
 
-def encode_system(system: VectorSystem, credit: str | None = None) -> bytes:
-    """Return a system's file. `credit` names the data that it was fitted on."""
+def encode_system(system: VectorSystem) -> bytes:
+    """Return a system's file."""
     extractor = system.extractor
     if isinstance(extractor, NetworkExtractor):
         bundle = _pack_network(system, extractor)
@@ -167,8 +168,6 @@ def encode_system(system: VectorSystem, credit: str | None = None) -> bytes:
         assert isinstance(extractor, SupervectorExtractor)
         bundle = _pack_supervectors(system, extractor)
     _pack_decisions(system, bundle)
-    if credit:
-        bundle.settings["credit"] = credit
     return encode_bundle(MARK, VERSION, bundle)
 
 

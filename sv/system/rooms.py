@@ -14,14 +14,15 @@ from sv.system.speech import listen
 from sv.system.vectors import Locals, VectorSystem
 
 _PIECE_SECONDS = 6  # one long recording of several people counts as many
-_FULL_PIECES = 12  # fewer are trusted less
+_FULL_VOICES = 12  # fewer are trusted less
+_SAME_VOICE = 0.5  # a network's cosine
 # For a network, a dozen voices err about as much as the prediction from a recording's traits does. A place moves
 # supervectors much further, and less predictably.
 _NETWORK_TRUST = 0.5
 _SUPERVECTOR_TRUST = 1.0
 
 
-def _meet_locals(system: VectorSystem, recordings: list[np.ndarray], trust: float, threads: int) -> Locals:
+def _meet_locals(system: VectorSystem, recordings: list[np.ndarray], threads: int) -> Locals | None:
     def hear(piece: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         speech = listen(system, Audio(piece, system.rate))
         if speech.shortage:
@@ -32,9 +33,17 @@ def _meet_locals(system: VectorSystem, recordings: list[np.ndarray], trust: floa
     pieces = (piece for samples in recordings for piece in np.array_split(samples, -(-len(samples) // length)))
     heard = [each for each in ordered_map(hear, pieces, threads) if each]
     if not heard:
-        raise SvError("none of the room's recordings holds speech")
-    vector, traits = np.mean([each for each, _ in heard], axis=0), np.mean([each for _, each in heard], axis=0)
-    return Locals(vector, traits, trust * min(len(heard) / _FULL_PIECES, 1))
+        return None
+    vectors, traits = map(np.array, zip(*heard))
+    if isinstance(system.extractor, SupervectorExtractor):  # within one place it cannot tell who is who
+        trust = _SUPERVECTOR_TRUST
+        shares = np.ones(len(vectors), np.float32)
+    else:
+        # Each voice counts once, so that an enrolled person who talks a lot is not locked out.
+        trust = _NETWORK_TRUST
+        shares = np.array([1 / np.sum(vectors @ vector > _SAME_VOICE) for vector in vectors], np.float32)
+    voices = float(shares.sum())
+    return Locals(shares @ vectors / voices, shares @ traits / voices, trust * min(voices / _FULL_VOICES, 1))
 
 
 def adapt_to_room(system: VectorSystem, heard: Iterable[np.ndarray], batch: Batch | None = None) -> VectorSystem:
@@ -49,11 +58,10 @@ def adapt_to_room(system: VectorSystem, heard: Iterable[np.ndarray], batch: Batc
     if not recordings:
         raise SvError("none of the room's recordings holds speech")
     batch.counts["left out for too little speech"] = len(found) - len(recordings)
+    batch.notes.append(f"{sum(speech.seconds for speech in found):.1f} s of speech")
     extractor = system.extractor
-    trust = _NETWORK_TRUST
     if isinstance(extractor, SupervectorExtractor):
         system = replace(system, room_extractor=extractor.adapted([extractor.streams(each) for each in recordings]))
         if not system.strangers:
             return system
-        trust = _SUPERVECTOR_TRUST
-    return replace(system, room_locals=_meet_locals(system, recordings, trust, batch.threads))
+    return replace(system, room_locals=_meet_locals(system, recordings, batch.threads))

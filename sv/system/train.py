@@ -126,7 +126,7 @@ def train_on_network(
 ) -> VectorSystem:
     """Calibrate a network on the speakers of `pieces`. With too few, it is not calibrated at all."""
     ready = network_system(network)
-    system = VectorSystem(network, ready.backend, sign(ready.signature))
+    system = VectorSystem(network, ready.backend, sign(ready.signature), credit=ready.credit)
     if not (found := calibrate(pieces, system, rate=network.rate, seed=seed, threads=threads)):
         return system
     strangers, calibration = found

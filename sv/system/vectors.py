@@ -51,6 +51,7 @@ class VectorSystem:
     calibration: Calibration | None = None
     strangers: Strangers | None = None
     room_locals: Locals | None = None
+    credit: str | None = None  # for the data that a shipped system was fitted on
 
     @property
     def rate(self) -> int:

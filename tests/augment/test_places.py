@@ -64,7 +64,7 @@ def test_a_place_depends_on_its_seed_alone(speech, rate):
 
 def test_copies_for_anywhere_include_the_telephones_band(speech):
     narrow = [share_above(Conditions(anywhere=True).copy(speech, "k", n), 5500) < 1e-5 for n in range(9)]
-    assert narrow[6] and narrow[7] and not any(narrow[:3])
+    assert narrow[2] and narrow[7] and not any(narrow[::4])
 
 
 def test_traits_ignore_gain_and_padding_but_not_the_place(speech):

@@ -31,7 +31,7 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("people")
     script = """set -e
         sv synth-voices --speakers=3 --utterances=4 voices
-        sv synth-voices --seed=1 --speakers=40 --utterances=2 others
+        sv synth-voices --seed=1 --speakers=32 --utterances=4 others
         printf -- '--use-energy=false\\n--vad=energy\\n' >mfcc.conf
         sv extract-feats --config=mfcc.conf others ark:feats
         sv train-ubm --num-gauss=16 ark:feats ubm

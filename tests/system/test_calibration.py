@@ -55,12 +55,12 @@ def test_strangers_score_alike_in_any_condition_once_normalised(rng):
     assert strangers.normalise(np.array([0.1]), unheard_of, tested[0]) < 1
 
 
-def test_a_rehearsal_tries_only_strangers_of_one_crowd(rng):
+def test_a_rehearsal_tries_only_strangers_of_one_group(rng):
     place = np.arange(400) // 8
     cast = Cast(place, rng.integers(30, size=400), place % 3, place % 5 == 0)
     enrolments, tests = cast.trials()
     assert (cast.speaker[enrolments] != cast.speaker[tests]).all()
-    assert (cast.crowd[enrolments] == cast.crowd[tests]).all()
+    assert (cast.group[enrolments] == cast.group[tests]).all()
     assert 0.35 < np.mean(place[enrolments] == place[tests]) < 0.5 and np.mean(cast.is_clean[enrolments]) > 0.45
 
 
@@ -75,7 +75,10 @@ class Spectrum:
 
 
 def test_a_fitted_system_never_hears_those_whom_it_is_tried_on():
-    pieces = [Recording(f"k{n}", synthesize(f"s{n}", "fm"[n % 2], 0), f"s{n}", "fm"[n % 2]) for n in range(30)]
+    pieces = [
+        Recording(f"k{n}", np.concatenate([synthesize(f"s{n}", sex, take) for take in range(4)]), f"s{n}", sex)
+        for n, sex in enumerate("fm" * 15)
+    ]
     tried = []
 
     class Watchful(VectorSystem):
@@ -89,7 +92,8 @@ def test_a_fitted_system_never_hears_those_whom_it_is_tried_on():
 
     assert calibrate(pieces, fitted_to, rate=16000)[1].speakers == 30
     assert len(tried) > 500 and not any(tried)
-    assert calibrate([*pieces[1:], pieces[0]._replace(samples=np.zeros(99))], fitted_to, rate=16000) is None
+    for too_little in (np.zeros(99), pieces[0].samples[:48000]):
+        assert calibrate([*pieces[1:], pieces[0]._replace(samples=too_little)], fitted_to, rate=16000) is None
 
 
 @pytest.mark.parametrize("gendered", [True, False])

@@ -49,19 +49,23 @@ def test_a_shared_condition_does_not_pass_for_the_voice(protocol, condition):
     assert np.mean(cosines[is_stranger] > 0.364) > 0.08  # 1% of these strangers reach it on clean speech
 
 
-def test_adapting_keeps_speakers_and_lowers_the_scores_of_those_heard(sv, protocol):
-    enrolled, local = (own for own in first_of_each(protocol, protocol.enrolment, 5)[:2])
-    write("ark:heard", {"all": Audio(np.concatenate(local), 16000)})
-    write("ark:tests", {"own": Audio(enrolled[4], 16000), "local": Audio(local[4], 16000)})
-    write("ark:enrol", {"a": Audio(enrolled[0], 16000), "b": Audio(local[0], 16000)})
+def test_adapting_keeps_speakers_even_if_only_they_were_heard(sv, protocol):
+    own = first_of_each(protocol, protocol.enrolment, 5)[0]
+    room = Condition("room", "city", 15, "rooms/dechorate_mic20")
+    write("ark:enrol", {"a": Audio(own[0], 16000)})
+    write("ark:tests", {"own": Audio(own[1], 16000)})
+    write("ark:alone", {"a": Audio(np.concatenate(own[2:] * 4), 16000)})
+    write("ark:others", {key: Audio(each, 16000) for key, each in room(protocol.outsiders_speech(4.3, 1)).items()})
     sv("enrol-robust", "campplus", "ark:enrol", "ark:models")
-    sv("adapt-room", "campplus", "ark:heard", "adapted")
-    assert "adapted, calibrated" in sv("describe", "adapted") and "not adapted" in sv("describe", "campplus")
-    before, after = (
-        scores_of(sv("score-robust", system, "ark:models", "ark:tests", r"printf 'a own\nb local\n' |", "-"))
-        for system in ("campplus", "adapted")
+    for heard in ("alone", "others"):
+        sv("adapt-room", "campplus", f"ark:{heard}", f"{heard}.system")
+    assert " Hz, vectors of 192, adapted" in sv("describe", "others.system")
+    assert load_system("others.system").room_locals.trust > 0.4 > 0.1 > load_system("alone.system").room_locals.trust
+    before, *after = (
+        scores_of(sv("score-robust", system, "ark:models", "ark:tests", "echo a own |", "-"))[0]
+        for system in ("campplus", "alone.system", "others.system")
     )
-    assert after[0] == pytest.approx(before[0], abs=1.5) and after[1] < before[1] - 2
+    assert before > 5 and all(0 < abs(score - before) < 2 for score in after)
 
 
 def test_stored_speakers_stay_valid():

@@ -76,7 +76,8 @@ def command(
     The EER is where the ROC, drawn with straight lines between its operating points, has as many misses as false
     alarms.
     With --false-accept a line is: EER threshold misses. With --interval each figure is followed by its low and high
-    ends, and a later system's line ends in: difference low high.
+    ends, and a later system's line ends in: difference low high. In JSON, `threshold` is the EER's, but with
+    --false-accept it is the one for that rate, and the EER's is `eer_threshold`.
     """
     if interval and not trial_file:
         raise SvError("--interval resamples speakers, so it needs --trials")

@@ -14,7 +14,7 @@ from sv.errors import blame
 from sv.io.recordings import RecordingInput
 from sv.system.files import encode_system
 from sv.system.pieces import read_recordings, sample_pieces
-from sv.system.rehearsal import FEWEST_SPEAKERS
+from sv.system.rehearsal import FEWEST_SPEAKERS, SPEAKER_SECONDS, known_speakers
 from sv.system.train import train_on_network, train_robust
 
 
@@ -61,8 +61,7 @@ def command(
     if system.calibration:
         run.notes.append(f"calibrated on {system.calibration.speakers} speakers")
     elif calibrate:
-        labelled = len({piece.speaker for piece in pieces} - {""})
         run.notes.append(
-            f"not calibrated, which takes {FEWEST_SPEAKERS} labelled speakers and there are {labelled}: "
-            "decisions need --threshold"
+            f"not calibrated, which takes {FEWEST_SPEAKERS} labelled speakers with {SPEAKER_SECONDS} s of speech each, "
+            f"and there are {len(known_speakers(pieces, conditions.rate))}: decisions need --threshold"
         )
