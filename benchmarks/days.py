@@ -4,7 +4,7 @@ It scores the systems that are named, or all, and then reports on every system w
 """
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -92,6 +92,7 @@ class Result:
     def groups(self):
         """Map the title of each row of a table to its cells."""
         groups = {f"clean, {cell.condition.seconds:g} s": [cell] for cell in self.select(["clean"])}
+        groups["clean, all lengths"] = self.select(["clean"])
         for enrolment in ENROLMENTS:
             groups |= {f"{kind}, {enrolment}": self.select([kind], enrolment) for kind in DEGRADED}
             groups[f"all degraded, {enrolment}"] = self.select(DEGRADED, enrolment)
@@ -134,6 +135,23 @@ def print_eers(results):
             ratios = {row: eer / np.maximum(eers[baseline][row], 1e-3) for row, eer in eers[name].items()}
             columns[f"{name} / {baseline}"] = {row: results[name].show(ratio, 2) for row, ratio in ratios.items()}
     print_table("EER, %", columns)
+
+
+def print_without_hardest(results):
+    """One speaker's tests are over 3% of the targets, so a single one whom everything misses can decide an EER."""
+    clean = results["stock"].cells[0]
+    people = np.arange(clean.population)
+    hardest = np.argmin([clean.matrix[person, clean.testers == person].mean() for person in people])
+
+    def eer(cell):
+        is_kept = (people[:, None] != hardest) & (cell.testers != hardest)
+        return 100 * replace(cell, is_tried=cell.is_tried & is_kept).roc.eer
+
+    columns = {
+        name: {row: f"{np.mean(list(map(eer, cells))):.2f}" for row, cells in results[name].groups().items()}
+        for name in ("campplus", "stock")
+    }
+    print_table("EER, %, without the speaker who scores lowest on stock", columns)
 
 
 def print_rates(results, percent):
@@ -224,6 +242,7 @@ def main(names, half, released, report_only, work):
         if result.calibration:
             print_summary(result)
     if {"campplus", "stock"} <= results.keys():
+        print_without_hardest(results)
         draw_promise(results, "false-accepts.png")
 
 

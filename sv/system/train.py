@@ -23,6 +23,7 @@ from sv.system.vectors import VectorSystem, sign
 _UBM_FRAMES, _UBM_PASSES = 300_000, 6
 _FEWEST_PIECES = 20
 _FEWEST_IN_COHORT = 100  # calibration leaves half of them, and fewer would scale tests by chance
+_WEIGHT_WITHOUT_COHORT = 0.3  # then only damping keeps a common kind of voice from matching everybody
 
 
 def _as_stored(gmm: DiagGmm) -> DiagGmm:
@@ -104,7 +105,7 @@ def train_robust(
     settings = settings or (ANYWHERE if conditions.anywhere else SupervectorSettings())
     speakers = np.array([piece.speaker for piece in pieces])
     if len(set(speakers) - {""}) < _FEWEST_IN_COHORT:
-        settings = replace(settings, cohort_rank=0)
+        settings = replace(settings, cohort_rank=0, label_weight=min(settings.label_weight, _WEIGHT_WITHOUT_COHORT))
     augmentation = Augmentation(conditions, settings.copies)
     extractor = _train_extractor(pieces, augmentation, settings, threads)
     vectors = _embed_forms(pieces, extractor, augmentation, threads)

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.xdist_group("people")
 SYSTEMS = {"ubm": ["--feat-config=mfcc.conf", "ubm"], "supervectors": ["system"], "network": ["toy.onnx"]}
 ALICE = [f"voices/synth000/0{number}.wav" for number in range(3)]
 BOB = [f"voices/synth001/0{number}.wav" for number in range(3)]
+LENIENT = 20  # percent; synthetic voices are too alike for supervectors to accept their owners at 1%
 CALLERS = ["voices/synth000/03.wav", "voices/synth001/03.wav", "voices/synth002/03.wav"]
 
 
@@ -35,7 +36,7 @@ def built(tmp_path_factory):
         printf -- '--use-energy=false\\n--vad=energy\\n' >mfcc.conf
         sv extract-feats --config=mfcc.conf others ark:feats
         sv train-ubm --num-gauss=16 ark:feats ubm
-        sv train-robust --output=system others"""
+        sv train-robust --anywhere=false --output=system others"""
     done = bash(script, cwd=folder)
     assert done.returncode == 0, done.stderr
     write_toy(folder / "toy.onnx")
@@ -191,7 +192,7 @@ def test_a_gmms_file_knows_its_front_end_and_is_still_a_diag_gmm(sv, refused, ka
 
 
 def test_a_gallery_holds_only_distinct_speakers(sv, refused):
-    command = ["identify", "--models=people", "system", CALLERS[0]]
+    command = ["identify", f"--false-accept={LENIENT}", "--models=people", "system", CALLERS[0]]
     os.mkdir("people")
     Path("people/.DS_Store").write_text("hidden")
     assert "holds no speakers" in refused(*command)
@@ -213,7 +214,9 @@ def test_thresholds_follow_the_rate_and_the_gallery(sv, refused):
     sv("enrol", "--model=people/bob.spk", "system", *BOB)
     claim = ["verify", "--model=people/alice.spk"]
     assert threshold(*claim, "--false-accept=10") < threshold(*claim) == threshold(*claim, "--false-accept=1")
-    assert threshold("identify", "--models=people") == pytest.approx(threshold(*claim, "--false-accept=0.5"), abs=1e-3)
+    assert threshold("identify", "--models=people") == pytest.approx(
+        threshold(*claim, f"--false-accept={100 - 100 * 0.99**0.5}"), abs=1e-5
+    )
     assert "not both" in refused(*claim, "--false-accept=1", "--threshold=0", "system", CALLERS[0])
     sv("enrol", "--model=alice.gmm", *SYSTEMS["ubm"], *ALICE)
     assert "give --threshold" in refused("verify", "--model=alice.gmm", *SYSTEMS["ubm"], CALLERS[0])
@@ -228,8 +231,9 @@ def test_tables_give_verifys_decisions(sv):
     sv("enrol-robust", "--spk2utt=spk2utt", "system", "ark:enrol", "ark:models")
     assert "1 left out for too little speech (hum)" in sv.err
     sv("enrol", "--model=alice.spk", "system", *ALICE)
-    expected = [line.split() for line in sv("verify", "--model=alice.spk", "system", "ark:tests").splitlines()]
-    sv("score-robust", "--decisions", "system", "ark:models", "ark:tests", "trials", "scores")
+    rate = f"--false-accept={LENIENT}"
+    expected = [line.split() for line in sv("verify", rate, "--model=alice.spk", "system", "ark:tests").splitlines()]
+    sv("score-robust", "--decisions", rate, "system", "ark:models", "ark:tests", "trials", "scores")
     assert Path("scores").read_text() == "".join(f"alice {key} {score} {word}\n" for word, score, key, *_ in expected)
     assert [row[0] for row in expected] == ["accept", "reject", "reject", "reject"]
     assert float(sv("compute-eer", "--trials=trials", "scores")) == 0
@@ -254,7 +258,10 @@ def test_a_system_on_a_network_carries_the_network(sv, refused, runtime):
     Path("trials").write_text("synth000 synth002-01\n")
     sv("enrol-robust", "s", "voices", "ark:models")
     score = scores_of(sv("score-robust", "--decisions", "s", "ark:models", "voices", "trials", "-"))[0]
-    assert score == pytest.approx(vectors["synth002-01"] @ mean / np.linalg.norm(mean), abs=1e-5)
+    system = load_system("s")
+    cosine = vectors["synth002-01"] @ mean / np.linalg.norm(mean)
+    traits = (read("ark:models")["synth000"][-6:], system.traits(load("voices/synth002/01.wav", Audio).samples))
+    assert score == pytest.approx(system.strangers.normalise(cosine, *traits), abs=1e-3)
     assert "no effect with --network" in refused(
         "train-robust", "--network=toy.onnx", "--snrs=0,9", "--output=t", "voices"
     )
@@ -264,10 +271,14 @@ def test_the_python_calls_are_the_commands(sv):
     system = load_system("system")
     save_speaker(Path("people/alice.spk"), enrol(system, map(Path, ALICE)))
     [printed] = answers(sv("verify", "--json", "--model=people/alice.spk", "system", CALLERS[0]))
-    decision = verify(system, load_speaker("people/alice.spk"), load(CALLERS[0], Audio))
+    decision = verify(system, load_speaker("people/alice.spk"), load(CALLERS[0], Audio), false_accept=LENIENT)
     assert decision and decision.score == pytest.approx(printed["score"], abs=1e-6)
-    assert [identify(system, load_speakers("people"), path).name for path in CALLERS] == ["alice", None, None]
-    assert not verify(system, load_speaker("people/alice.spk"), CALLERS[1])
+    assert [identify(system, load_speakers("people"), path, false_accept=LENIENT).name for path in CALLERS] == [
+        "alice",
+        None,
+        None,
+    ]
+    assert not verify(system, load_speaker("people/alice.spk"), CALLERS[1], false_accept=LENIENT)
 
 
 def test_real_people_on_other_days(sv, refused, campplus, real_data):

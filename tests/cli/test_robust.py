@@ -58,8 +58,10 @@ def test_a_score_ignores_the_batch_the_threads_and_the_gain(sv, rng):
 
 def test_training_ignores_order_and_threads(sv):
     sv("copy-table", "enrol", "ark,scp:wav.ark,wav.scp")
+    sv("train-robust", "--output=unlabelled", "scp:wav.scp")
+    assert "takes 30 labelled speakers with 5 s of speech each, and there are 0" in sv.err
     sv("train-robust", "--num-threads=2", "--output=again", "scp:tac wav.scp |")
-    assert Path("again").read_bytes() == Path("system").read_bytes()
+    assert Path("again").read_bytes() == Path("unlabelled").read_bytes() != Path("system").read_bytes()
 
 
 def test_adapting_removes_a_colour_and_keeps_the_models(sv):
