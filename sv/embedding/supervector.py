@@ -59,7 +59,11 @@ class SupervectorExtractor:
 
     may_fork = True
     long_pause_seconds = 3.0  # it picks its own frames, and measures the noise in shorter pauses
-    lowest_likeness = 0.01
+
+    @property
+    def lowest_likeness(self) -> float:
+        # With a cohort, voices are damped less, so all are more alike.
+        return 0.025 if self.settings.cohort_rank else 0.01
 
     @property
     def size(self) -> int:
