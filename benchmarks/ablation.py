@@ -16,17 +16,15 @@ import click
 import numpy as np
 
 from sv.augment.conditions import ROOM_SNRS, Conditions
-from sv.compensation.levels import active_power
+from sv.augment.places import Place
 from sv.embedding.settings import SupervectorSettings
 from sv.evaluation.roc import Roc
-from sv.frontend.config import FrontendConfig
 from sv.io.audio import Audio
 from sv.io.datadir import read_data
 from sv.io.objects import load
 from sv.io.rooms import read_rooms
 from sv.native.random import derive_seed
 from sv.noise import sources
-from sv.noise.mix import add_noise, noise_power
 from sv.room.reverberate import Reverberator, find_direct_path
 from sv.studies import protocols
 from sv.system.pieces import Recording, sample_pieces
@@ -51,7 +49,7 @@ VARIANTS = {
 
 
 def noisy(samples, noise, snr, key):
-    return add_noise(samples, noise, noise_power(active_power(samples, FrontendConfig()), snr), seed=derive_seed(key))
+    return Place(16000, noise=noise, snr=snr)(samples, derive_seed(key))
 
 
 def recorded(name):

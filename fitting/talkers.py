@@ -19,7 +19,6 @@ _NOISE_SAMPLES = 6 * RATE
 class Talker:
     """All of one person's speech from corpus number `corpus`, joined and played at `speed`."""
 
-    name: str
     gender: str
     corpus: int
     speed: float
@@ -31,7 +30,7 @@ class Talker:
         return self.samples[start : start + count]
 
 
-def read_talkers(folders, speeds=(1.0,)):
+def read_talkers(folders, speeds):
     """Return each speaker at each speed. Another speed makes another voice."""
     talkers = []
     for corpus, folder in enumerate(folders):
@@ -41,7 +40,7 @@ def read_talkers(folders, speeds=(1.0,)):
             joined = np.concatenate([_at_unit_power(recordings[key]) * 2000 for key in keys])
             for speed in speeds:
                 samples = soxr.resample(joined, RATE * speed, RATE)
-                talkers.append(Talker(name, data.spk2gender[name], corpus, speed, samples))
+                talkers.append(Talker(data.spk2gender[name], corpus, speed, samples))
     return talkers
 
 

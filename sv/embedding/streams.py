@@ -23,7 +23,7 @@ _LATE_FLOOR = 0.05  # of a frame's energy is always kept
 
 
 def _less_late_reverberation(energies: np.ndarray) -> np.ndarray:
-    """Subtract from (frames, bands) energies a decaying sum of earlier frames (Lebart, Boucher and Denbigh, 2001)."""
+    """Subtract from (frames, bands) energies a decaying sum of earlier frames."""
     late = np.zeros_like(energies)
     late[_LATE_FRAMES:] = energies[:-_LATE_FRAMES] * np.float32(_LATE_SHARE * (1 - _LATE_DECAY))
     for step in (1, 2, 4, 8, 16):  # each doubles the number of frames in the sum

@@ -27,7 +27,7 @@ from sv.system.train import train_on_network, train_robust
 @click.option("--output", required=True, metavar="SYSTEM", help="Where the system goes.")
 @click.option("--network", metavar="NAME_OR_FILE", help="Build on this network, and only calibrate it.")
 @front_end_option
-@switch("--calibrate", "Fit thresholds for --false-accept, which takes longer than the rest of training.", True)
+@switch("--calibrate", "Fit thresholds for --false-accept, which about doubles the time of training.", True)
 @condition_options(anywhere=True)
 @recording_options
 def command(
