@@ -12,6 +12,7 @@ import numpy as np
 from sv.gmm.model import DiagGmm
 from sv.io.outputs import Outputs
 from sv.io.tables import TableWriter, read_table
+from sv.jobs.plan import BRIEF, OUT
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -64,7 +65,8 @@ def compress(samples, name, codec, *, rate=16000, piped=False, title="", **optio
 
 
 def run_steps(steps, *options, **settings):
-    """Start a plan, whose goal is `result`, in the folder `work`."""
+    """Start a plan, whose goal is `result`, in the folder `work`. Each step's last word is marked as its output."""
+    steps = [[*step[:-1], step[-1] if step[-1].startswith(BRIEF) else OUT + step[-1]] for step in steps]
     Path("plan").write_text("".join(f"{word}\0" for step in steps for word in (len(step), *step)))
     words = ["sv", "run-steps", "--work=work", "--nj=2", "plan", "result", *options]
     return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **settings)

@@ -5,6 +5,7 @@ from io import BytesIO
 
 import numpy as np
 
+from sv.errors import SvError
 from sv.io.audio import FULL_SCALE, Audio
 from sv.native.convolve import Convolver
 
@@ -13,11 +14,13 @@ TELEPHONE_BAND = (300.0, 3400.0)  # Hz
 # FFmpeg's encoder for each codec, the container that it needs, and its bits a second.
 CODECS = {
     "mu-law": ("pcm_mulaw", "wav", 64000),
+    "a-law": ("pcm_alaw", "wav", 64000),
     "g726": ("g726", "wav", 16000),
     "g723.1": ("g723_1", "g723_1", 6300),
     "opus": ("libopus", "ogg", 8000),
 }
 _LINE_PEAK = 0.5 * FULL_SCALE
+_NARROWEST_HZ = 100  # what a filter of this length can resolve
 _FILTER_SECONDS = 0.016  # on each side of the centre
 
 
@@ -45,8 +48,14 @@ class Filter:
 
 
 @cache
-def _telephone_filter() -> Filter:
-    return Filter(band_gains(filter_frequencies(TELEPHONE_RATE), *TELEPHONE_BAND))
+def line_filter(low: float, high: float) -> Filter:
+    """Return the filter, at TELEPHONE_RATE, that passes the band between these frequencies in Hz."""
+    if not 0 <= low <= high - _NARROWEST_HZ or high > TELEPHONE_RATE / 2:
+        raise SvError(
+            f"the band is {low:g} to {high:g} Hz, but must rise by {_NARROWEST_HZ} or more, within 0 to "
+            f"{TELEPHONE_RATE // 2}"
+        )
+    return Filter(band_gains(filter_frequencies(TELEPHONE_RATE), low, high))
 
 
 def _to_length(samples: np.ndarray, count: int) -> np.ndarray:
@@ -77,7 +86,7 @@ def telephone(samples: np.ndarray, rate: int, codec: str | None = None, band: Fi
 
     `codec` is one of CODECS. `band` is a filter at TELEPHONE_RATE, in place of TELEPHONE_BAND.
     """
-    line = (band or _telephone_filter())(Audio(samples, rate).resampled(TELEPHONE_RATE).samples)
+    line = (band or line_filter(*TELEPHONE_BAND))(Audio(samples, rate).resampled(TELEPHONE_RATE).samples)
     if codec:
         line = transcode(line, codec)
     return _to_length(Audio(line, TELEPHONE_RATE).resampled(rate).samples, len(samples))

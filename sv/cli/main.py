@@ -38,14 +38,15 @@ SECTIONS = (
     Section(
         "Features and signals",
         "signals",
-        "extract-feats compute-vad normalize-feats add-noise track-noise spec-sub contaminate-rir augment",
+        "extract-feats compute-vad normalize-feats add-noise track-noise spec-sub contaminate-rir telephone augment",
     ),
     Section("GMM-UBM", "gmm", "train-ubm acc-stats sum-accs update-ubm map-adapt ame-adapt estimate-channel score"),
     Section("Recipes and jobs", "recipes", "recipe run-local run-slurm"),
     Section(
         "Inside the recipes",
         "internal",
-        "run-steps withdraw-results make-protocol list-rooms pick-best tabulate make-report",
+        "run-steps withdraw-results check-inputs make-protocol divide-trials list-rooms run-scorer run-enhancer "
+        "pick-best tabulate make-report",
         listed=False,
     ),
 )

@@ -45,7 +45,7 @@ def probe(rate: int) -> np.ndarray:
 
 def same_fingerprint(one: Sequence[float] | np.ndarray, other: Sequence[float] | np.ndarray) -> bool:
     """Tell whether two fingerprints, or two signatures, differ by no more than rounding."""
-    return len(one) == len(other) and bool(np.abs(np.subtract(one, other)).max() < FINGERPRINT_TOLERANCE)
+    return np.shape(one) == np.shape(other) and bool(np.abs(np.subtract(one, other)).max() < FINGERPRINT_TOLERANCE)
 
 
 def _choose_front_end(metadata: dict[str, str], asked: str | None) -> str:

@@ -36,6 +36,16 @@ class Audio:
             raise SvError(f"{option} is {channel}, but the audio's channels are 0 to {self.channels - 1}")
         return self if self.channels == 1 else Audio(np.ascontiguousarray(self.samples[:, channel]), self.rate)
 
+    def loudest(self, seconds: float) -> "Audio":
+        """Return the stretch of this length that has the most energy, or all of a shorter recording."""
+        count = max(round(seconds * self.rate), 1)
+        if count >= len(self.samples):
+            return self
+        centred = (self.samples - self.samples.mean(axis=0)).reshape(len(self.samples), -1)
+        energy = np.cumsum(np.append(0, np.square(centred).sum(axis=1)), dtype=np.float64)
+        start = int(np.argmax(energy[count:] - energy[:-count]))
+        return Audio(self.samples[start : start + count], self.rate)
+
     def resampled(self, rate: int) -> "Audio":
         if rate == self.rate:
             return self

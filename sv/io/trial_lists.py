@@ -7,6 +7,7 @@ import numpy as np
 
 from sv.errors import SvError, blame
 from sv.io.columns import Columns, read_columns
+from sv.io.lists import read_spk2utt
 from sv.io.trials import Trials, scores_for
 
 _LABELS = dict.fromkeys(("target", "tgt", "true", "1"), 1) | dict.fromkeys(
@@ -92,6 +93,20 @@ def read_trials(name: str) -> Trials:
         fields = dict(zip(columns.roles or _guess_trial_roles(columns), columns.fields))
         fields.pop("score", None)
         return _trials(columns.words, fields)
+
+
+def read_enrolment(name: str) -> dict[str, list[str]]:
+    """Read each model's utterances: a spk2utt, or one utterance a row in any form that read_trials takes."""
+    try:
+        pairs = read_trials(name)
+    except SvError:
+        return read_spk2utt(name)
+    if pairs.is_target is not None:
+        raise SvError(f"{name}: has labels, so it is a list of trials, and not of each model's utterances")
+    models: dict[str, list[str]] = {}
+    for model, utterance in zip(pairs.model_index.tolist(), pairs.test_index.tolist()):
+        models.setdefault(pairs.models[model], []).append(pairs.tests[utterance])
+    return models
 
 
 def _score_column(rows: list[list[str]]) -> int | None:

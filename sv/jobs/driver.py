@@ -1,6 +1,8 @@
 """Runs the steps of a plan that are out of date, side by side. The current folder is the work folder."""
 
 import asyncio
+import hashlib
+import json
 import os
 from collections.abc import Callable, Coroutine, Iterator
 from itertools import groupby
@@ -14,7 +16,7 @@ from sv.jobs.journal import Journal, toolkit_version
 from sv.jobs.plan import SCRATCH, Plan, Step, Task
 from sv.jobs.scripts import await_outputs, script_path, write_script
 from sv.jobs.slurm import LEDGER_VARIABLE, Slurm, cancel_leftovers
-from sv.jobs.work_folder import LEDGER, discard
+from sv.jobs.work_folder import LEDGER, discard, remove_whole
 
 Runner = Slurm | list[str] | None  # Slurm, the words of a program such as Kaldi's run.pl, or this machine
 
@@ -48,7 +50,11 @@ class Driver:
         self._journal = Journal(base)
         self._version = toolkit_version()
         self._started: dict[tuple[str, Step], asyncio.Future[None]] = {}
-        self._cleaned: dict[str, str] = {}
+        self._cleaned: dict[str, str] = {}  # the digests of outputs that are not on disk until they are needed
+        # For each brief step, the steps that may yet read its outputs.
+        self._readers = {step: set[Step]() for step in plan.steps if step.is_brief}
+        for reader in plan.steps:
+            self._hold_inputs(reader)
         self._pending: set[str] = set()
         self._withdrawn: set[Step] = set()
         self.ran = self.skipped = 0
@@ -66,6 +72,8 @@ class Driver:
             for future in self._started.values():
                 future.cancel()
             await local.clean_up(self._started.values())
+            for step in self._readers:
+                self._remove(step)
         if self._lock is not None:
             self._journal.save()
             if missing := [goal for goal in self._wanted if not os.path.exists(goal)]:
@@ -80,6 +88,10 @@ class Driver:
     def _inputs(self, task: Task) -> dict[str, str | None]:
         return {path: self._cleaned.get(path) or self._journal.input_digest(path) for path in task.inputs}
 
+    def _may_change(self, path: str) -> bool:
+        """Tell whether a dry run has found that this path would be made again."""
+        return not self._pending.isdisjoint(map(str, [path, *Path(path).parents]))
+
     def _reason(self, task: Task) -> str | None:
         """Why the task must run, if it must."""
         stamp = self._journal.stamp(task.outputs[0])
@@ -92,7 +104,7 @@ class Driver:
         for path, digest in self._inputs(task).items():
             if digest != stamp["inputs"].get(path):
                 return f"{path} changed"
-            if not self._pending.isdisjoint(map(str, [path, *Path(path).parents])):
+            if self._may_change(path):
                 return f"{path} may change"
         for path, recorded in stamp["outputs"].items():
             digest = self._journal.digest(path)
@@ -103,8 +115,10 @@ class Driver:
         return None
 
     async def _update(self, step: Step) -> None:
-        await asyncio.gather(*(self._once(self._update, need) for need in step.needs))
+        await asyncio.gather(*(self._once(self._update, need) for need in step.needs + step.follows))
         try:
+            if step.is_brief:
+                return await asyncio.to_thread(self._promise, step)
             reasons = await asyncio.to_thread(lambda: {task: why for task in step.tasks if (why := self._reason(task))})
         except (SvError, OSError):
             self._withdraw_results(step)
@@ -115,6 +129,34 @@ class Driver:
             await self._execute(step, reasons)
             if self._lock is None:
                 self._pending.update(path for task in reasons for path in task.outputs)
+        self._release_inputs(step)
+
+    def _promise(self, step: Step) -> None:
+        """Know a brief step's outputs by what they are made from, so that checking their readers need not make them."""
+        for task in step.tasks:
+            origin = json.dumps([self._version, task.command, self._inputs(task)])
+            self._cleaned.update(dict.fromkeys(task.outputs, hashlib.sha256(origin.encode()).hexdigest()[:32]))
+            if any(map(self._may_change, task.inputs)):
+                self._pending.update(task.outputs)
+
+    def _hold_inputs(self, reader: Step) -> None:
+        for need in reader.needs:
+            if need.is_brief:
+                self._readers[need].add(reader)
+
+    def _release_inputs(self, reader: Step) -> None:
+        """Remove the brief outputs that only this step was still to read."""
+        for need in reader.needs:
+            if reader in self._readers.get(need, ()):
+                self._readers[need].remove(reader)
+                if not self._readers[need]:
+                    self._remove(need)
+                    self._release_inputs(need)
+
+    def _remove(self, step: Step) -> None:
+        if self._lock is not None:
+            self._started.pop((self._restore.__name__, step), None)  # a late reader has it made again
+            remove_whole(path for task in step.tasks for path in task.outputs)
 
     def _withdraw_results(self, step: Step) -> None:
         """Results that this step leads to must not outlive a run that fails."""
@@ -126,9 +168,14 @@ class Driver:
 
     async def _restore(self, step: Step) -> None:
         cleaned = [task for task in step.tasks if any(path in self._cleaned for path in task.outputs)]
-        self.skipped -= len(cleaned)
-        if cleaned:
-            await self._execute(step, dict.fromkeys(cleaned, "it was cleaned away and is needed"))
+        if not cleaned:
+            return
+        if not step.is_brief:
+            self.skipped -= len(cleaned)
+        reason = "it is needed" if step.is_brief else "it was cleaned away and is needed"
+        self._hold_inputs(step)
+        await self._execute(step, dict.fromkeys(cleaned, reason))
+        self._release_inputs(step)
 
     async def _execute(self, step: Step, reasons: dict[Task, str]) -> None:
         sources = {self._plan.producer(path) for task in reasons for path in task.inputs if path in self._cleaned}
@@ -159,6 +206,8 @@ class Driver:
 
     def _prepare(self, step: Step, task: Task) -> None:
         discard(self._journal, task.outputs)
+        if step.is_brief:
+            remove_whole(task.outputs)
         for path in task.outputs:
             os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
         write_script(step, task, with_receipt=bool(self._runner))
@@ -188,11 +237,13 @@ class Driver:
     def _record(
         self, step: Step, task: Task, inputs: dict[str, str | None], before: dict[str, tuple[int, int]]
     ) -> None:
+        if not all(map(os.path.exists, task.outputs)):
+            raise failure(f"log/{step.name}.{task.number}.log")
+        if step.is_brief:
+            return
         outputs = {
             path: self._journal.digest(path) for path, mark in _files(task.outputs).items() if before.get(path) != mark
         }
-        if not all(map(os.path.exists, task.outputs)):
-            raise failure(f"log/{step.name}.{task.number}.log")
         for path in task.outputs:
             self._cleaned.pop(path, None)
         self._journal.set_stamp(

@@ -21,7 +21,7 @@ def toolkit_version() -> str:
     """The release and a digest of its source and data, so that an edited checkout counts as another version."""
     digest = hashlib.sha256()
     for path in sorted(
-        path for suffix in ("py", "npz", "json") for path in Path(sv.__file__).parent.rglob(f"*.{suffix}")
+        path for suffix in ("py", "npz", "system") for path in Path(sv.__file__).parent.rglob(f"*.{suffix}")
     ):
         digest.update(path.read_bytes())
     return f"{sv.__version__}+{digest.hexdigest()[:12]}"

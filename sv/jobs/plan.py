@@ -1,8 +1,8 @@
-"""A recipe's steps, and what each one reads and writes.
+"""A recipe's steps, and what each one declares that it reads and writes.
 
-A step's outputs are its last word and its --write-* options. Its inputs are the other words that name a step's output,
-a file inside one, or an absolute path. A step whose output holds JOB runs once for each shard; in any other step, a
-word that holds JOB stands for all the shards in order. `--needs=PATH` names an input that is not on the command line.
+A step is a command whose paths are marked. A mark stands just before a path, which runs to the end of its word, as in
+f"ark:{IN}tmp/feats". A step whose last output holds JOB runs once for each shard; in any other step, a word that holds
+JOB stands for all the shards in order.
 """
 
 import hashlib
@@ -15,13 +15,24 @@ from pathlib import PurePath
 from sv.errors import SvError
 from sv.jobs.array import shell_command
 
-JOB = "\x01"  # as in recipes/steps.sh; no user's path holds it
+# As in recipes/steps.sh, which refuses options that hold these characters.
+JOB = "\x01"
+IN = "\x02"  # an input
+OUT = "\x03"  # an output
+BRIEF = "\x04"  # an output that is made only when a job needs it, and removed when the last such job has ended
+NEEDS = "\x05"  # begins an input that is left off the command line
+AFTER = "\x06"  # begins another step's output, which this step waits for but does not read
+
 SCRATCH = "tmp"  # outputs in here may be deleted; they are remade only when another step needs them
-_DECORATION = re.compile(r"(--[\w-]+=)?(ark(,t)?:|scp:)?")
+_UNMARKED = dict.fromkeys(map(ord, (IN, OUT, BRIEF)))
+
+Words = tuple[str, ...]
 
 
 @dataclass(eq=False)
 class Task:
+    """One job of a step. Its first output names it."""
+
     number: int
     command: str
     inputs: list[str]
@@ -30,9 +41,13 @@ class Task:
 
 @dataclass(eq=False)
 class Step:
+    """`needs` write this step's inputs, and `follows` must merely end before it starts."""
+
     name: str
-    tasks: list[Task]
+    is_brief: bool
+    tasks: list[Task] = field(default_factory=list)
     needs: list["Step"] = field(default_factory=list)
+    follows: list["Step"] = field(default_factory=list)
 
     @cached_property
     def ancestry(self) -> set["Step"]:
@@ -40,19 +55,28 @@ class Step:
         return {self}.union(*(need.ancestry for need in self.needs))
 
 
-def _path(word: str) -> str:
-    return _DECORATION.sub("", word, count=1)
+def _marked(words: Words, *marks: str) -> list[str]:
+    """Return the paths that bear one of these marks, each once."""
+    return list(dict.fromkeys(word.partition(mark)[2] for word in words for mark in marks if mark in word))
+
+
+def _outputs(words: Words) -> list[str]:
+    return _marked(words, OUT, BRIEF)[::-1]
+
+
+def _command(words: Words) -> str:
+    return shell_command([word.translate(_UNMARKED) for word in words if not word.startswith((NEEDS, AFTER))])
 
 
 def _file_name(output: str) -> str:
-    """A name for the step's logs and scripts that any runner passes on unharmed."""
+    """Return a name for the step's logs and scripts that any runner passes on unharmed."""
     plain = output.replace(JOB, "shard")
-    safe = re.sub(r"[^\w.-]|JOB", "_", plain.replace("/", "."), flags=re.ASCII)
+    safe = re.sub(r"[^\w.+-]|JOB", "_", plain.replace("/", "."), flags=re.ASCII)[:200]
     return safe if safe == plain.replace("/", ".") else f"{safe}.{hashlib.sha256(os.fsencode(plain)).hexdigest()[:6]}"
 
 
 def parse_steps(data: bytes) -> list[list[str]]:
-    """Each step is its word count and then its words, all ended by NUL."""
+    """Split a plan into steps. Each is its word count and then its words, all ended by NUL."""
     words, steps, at = os.fsdecode(data).split("\0")[:-1], [], 0
     while at < len(words):
         if not words[at].isdigit() or at + int(words[at]) >= len(words):
@@ -67,28 +91,42 @@ class Plan:
 
     def __init__(self, declared: list[list[str]], jobs: int) -> None:
         self._jobs = jobs
-        self._declared: dict[str, tuple[str, ...]] = {}
-        self._steps: dict[tuple[str, ...], Step] = {}
-        for words in map(tuple, declared):
-            for output in self._outputs(words):
-                for path in self._expand(output):
-                    if os.path.isabs(path) or ".." in PurePath(path).parts:
-                        raise SvError(f"a step's output {path} lies outside the work folder")
-                    if self._declared.setdefault(path, words) != words:
-                        raise SvError(f"two different steps write {path}")
+        self._declared: dict[str, Words] = {}
+        self._steps: dict[Words, Step] = {}
+        for words in dict.fromkeys(map(tuple, declared)):
+            self._declare(words)
+
+    def _declare(self, words: Words) -> None:
+        if not _outputs(words):
+            shown = _command(words).replace(JOB, "$JOB")[:60]
+            raise SvError(
+                f"the step `{shown}` declares no output: put $OUT before each path that it writes, and $IN before "
+                "each that it reads"
+            )
+        if any(not path.startswith(f"{SCRATCH}/") for path in _marked(words, BRIEF)):
+            raise SvError(f"the brief output {_marked(words, BRIEF)[0]} must lie in {SCRATCH}/")
+        for path in self._all_shards(tuple(_outputs(words))):
+            if os.path.isabs(path) or ".." in PurePath(path).parts:
+                raise SvError(f"a step's output {path} lies outside the work folder")
+            if self._declared.setdefault(path, words) != words:
+                raise SvError(f"two different steps write {path}")
 
     @property
     def top_level(self) -> set[str]:
+        """The names in the work folder that steps write at or below."""
         return {path.partition("/")[0] for path in self._declared}
 
-    @staticmethod
-    def _outputs(words: tuple[str, ...]) -> list[str]:
-        return [_path(word) for word in (words[-1], *(word for word in words[:-1] if word.startswith("--write-")))]
+    @property
+    def steps(self) -> list[Step]:
+        """The steps that have been asked for."""
+        return list(self._steps.values())
 
-    def _expand(self, word: str) -> list[str]:
-        return [word.replace(JOB, str(number)) for number in range(1, self._jobs + 1)] if JOB in word else [word]
+    def _all_shards(self, words: Words) -> Words:
+        numbers = range(1, self._jobs + 1)
+        return tuple(word.replace(JOB, str(n)) for word in words for n in (numbers if JOB in word else [1]))
 
     def producer(self, path: str) -> Step | None:
+        """Return the step that writes a path, or a folder above it."""
         while path and path not in self._declared:
             path = path.rpartition("/")[0]
         if not path:
@@ -100,11 +138,14 @@ class Plan:
 
     def goals(self, paths: list[str]) -> list[Step]:
         """Return the steps that write these paths."""
+        return self._producers(list(map(os.path.normpath, paths)), "the goal")
+
+    def _producers(self, paths: list[str], role: str) -> list[Step]:
         steps = []
         for path in paths:
-            step = self.producer(os.path.normpath(path))
+            step = self.producer(path)
             if not step:
-                raise SvError(f"no step of the plan writes the goal {path}")
+                raise SvError(f"no step of the plan writes {role} {path}")
             steps.append(step)
         return list(dict.fromkeys(steps))
 
@@ -113,24 +154,18 @@ class Plan:
         if SCRATCH in inside.parts[:1] or any(str(each) in self._declared for each in (inside, *inside.parents)):
             raise SvError(f"{path}: lies where the recipe writes; move it, or choose another --work")
 
-    def _build(self, words: tuple[str, ...]) -> Step:
-        step = Step(_file_name(self._outputs(words)[0]), [])
-        for number in range(1, (self._jobs if JOB in words[-1] else 1) + 1):
-            own = (
-                [word.replace(JOB, str(number)) for word in words]
-                if JOB in words[-1]
-                else [w for word in words for w in self._expand(word)]
-            )
-            task = Task(
-                number, shell_command([w for w in own if not w.startswith("--needs=")]), [], self._outputs(tuple(own))
-            )
-            for path in dict.fromkeys(_path(word) for word in own if not word.startswith("--relative-to=")):
-                source = None if path in task.outputs else self.producer(path)
-                if os.path.isabs(path):
-                    self._refuse_if_ours(path)
-                if source or os.path.isabs(path):
-                    task.inputs.append(path)
-                if source and source not in step.needs:
-                    step.needs.append(source)
-            step.tasks.append(task)
+    def _build(self, words: Words) -> Step:
+        name = _outputs(words)[0]
+        if JOB in name:
+            shards = [tuple(word.replace(JOB, str(n)) for word in words) for n in range(1, self._jobs + 1)]
+        else:
+            shards = [self._all_shards(words)]
+        step = Step(_file_name(name), is_brief=not _marked(words, OUT))
+        for number, own in enumerate(shards, 1):
+            step.tasks.append(Task(number, _command(own), _marked(own, IN, NEEDS), _outputs(own)))
+        inputs = list(dict.fromkeys(path for task in step.tasks for path in task.inputs))
+        for path in filter(os.path.isabs, inputs):
+            self._refuse_if_ours(path)
+        step.needs = self._producers([path for path in inputs if not os.path.isabs(path)], "the input")
+        step.follows = self._producers(_marked(shards[0], AFTER), "the awaited")
         return step

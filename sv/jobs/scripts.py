@@ -10,6 +10,8 @@ from sv.jobs.journal import STATE
 from sv.jobs.plan import Step, Task
 from sv.jobs.shared_disk import await_files
 
+_PASSED_ON = ("PATH", "SV_CALLERS_PATH", "SV_MODEL_DIR")  # Kaldi's runners pass on few variables
+
 
 def script_path(step: Step, number: int | str) -> Path:
     """Return where the script of one of a step's tasks lies."""
@@ -24,7 +26,7 @@ def write_script(step: Step, task: Task, *, with_receipt: bool) -> None:
     """A script of its own keeps the command clear of the runner's quoting, and gives Kaldi's runners pipefail."""
     lines = [
         "set -o pipefail",
-        f"export PATH={shlex.quote(os.environ['PATH'])}",
+        *(f"export {name}={shlex.quote(os.environ[name])}" for name in _PASSED_ON if name in os.environ),
         f"cd {shlex.quote(os.getcwd())} || exit",
         f"printf '# %s\\n' {shlex.quote(task.command)} >&2",
         task.command,

@@ -3,6 +3,7 @@
 import fcntl
 import glob
 import os
+import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -44,6 +45,15 @@ def discard(journal: Journal, outputs: list[str]) -> None:
                 os.rmdir(folder)
     if stamp:
         journal.set_stamp(outputs[0], {})
+
+
+def remove_whole(outputs: Iterable[str]) -> None:
+    """Delete these scratch files and folders, with whatever they hold."""
+    for path in map(Path, outputs):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def withdraw(work: str, outputs: Iterable[str], say: Callable[[str], None]) -> None:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sv.errors import SvError, require_count
+from sv import limits
+from sv.errors import SvError, require_count, require_range
 from sv.native.convolve import Convolver
 from sv.native.level import check_mono, mean_square
 
@@ -10,7 +11,8 @@ _ONSET = 0.2  # of the largest peak, which is often a reflection
 
 
 def find_direct_path(response: np.ndarray, rate: float) -> int:
-    """The peak of the first strong arrival."""
+    """Return the sample at which a measured response's first strong arrival peaks."""
+    require_range("the response's length", len(response) / rate, 0, limits.RESPONSE_SECONDS, "seconds")
     size = np.abs(response.astype(np.float32))
     if not size.any():
         raise SvError("the response is silent")

@@ -1,11 +1,14 @@
 """Figures, with Matplotlib."""
 
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import PurePath
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from scipy.special import ndtri
@@ -24,6 +27,8 @@ _STYLE = {
 }
 _DET_TICKS = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])
 _EER_TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50]
+_MARKERS = "os^Dv<>"
+_BAR_SPACING = 0.05
 _DASHES = ("-", "--", ":", "-.")
 styled = matplotlib.rc_context(_STYLE)  # type: ignore[arg-type]
 
@@ -71,16 +76,17 @@ def det_figure(systems: dict[str, Roc], title: str = "") -> Figure:
 
 @styled
 def eer_figure(curves: dict[str, Curve], levels: dict[str, float], label: str, title: str) -> Figure:
-    """Curves with their intervals, and a horizontal line for each level."""
-    figure, (axes,) = _figure()
+    """Draw curves with their intervals as bars, and a horizontal line for each level."""
+    figure, (axes,) = _figure(width=8.2)
     places = list(dict.fromkeys(place for curve in curves.values() for place in curve))
-    for curve in curves.values():
-        x, (eer, low, high) = (
-            [places.index(place) for place in curve],
-            np.maximum(np.transpose(list(curve.values())), _EER_TICKS[0]),
-        )
-        (line,) = axes.plot(x, eer, marker="o", markersize=4)
-        axes.fill_between(x, low, high, color=line.get_color(), alpha=0.1, linewidth=0)
+    for number, curve in enumerate(curves.values()):
+        # Each curve stands a little aside, so that no bar hides another.
+        aside = (number - (len(curves) - 1) / 2) * min(_BAR_SPACING, 0.6 / len(curves))
+        x = np.array([places.index(place) for place in curve]) + aside
+        eer, low, high = np.maximum(np.transpose(list(curve.values())), _EER_TICKS[0])
+        (line,) = axes.plot(x, eer, marker=_MARKERS[number % len(_MARKERS)], markersize=4, linewidth=1)
+        axes.vlines(x, low, high, color=line.get_color(), linewidth=1.4)
+    axes.set_xlim(-0.5, len(places) - 0.5)
     for number, level in enumerate(levels.values()):
         axes.axhline(max(level, _EER_TICKS[0]), color="0.25", linestyle=_DASHES[(number + 1) % 4], linewidth=1)
     _legend(axes, [*curves, *levels])
@@ -95,6 +101,31 @@ def eer_figure(curves: dict[str, Curve], levels: dict[str, float], label: str, t
         xticklabels=list(map(printable, places)),
     )
     axes.set(ylim=bounds, xlabel=label, ylabel="EER (%)", title=title)
+    return figure
+
+
+@styled
+def heat_figure(conditions: list[str], systems: list[str], eers: Mapping[Any, float]) -> Figure:
+    """Draw the EERs in percent, keyed by (condition, system), as coloured and numbered cells."""
+    values = np.array([[eers.get((condition, system), np.nan) for system in systems] for condition in conditions])
+    width = 1.4 + 0.075 * max(map(len, conditions)) + 0.55 * max(len(systems), 3)
+    height = 0.8 + 0.045 * max(map(len, systems)) + 0.27 * max(len(conditions), 4)
+    figure, (axes,) = _figure(width=width, height=height)
+    # The scale is the same in every report, so that two can be laid side by side.
+    scale = LogNorm(0.5, 50, clip=True)
+    shown = np.ma.masked_invalid(np.maximum(values, 0.5))
+    image = axes.imshow(shown, cmap="YlOrRd", norm=scale, aspect="auto")
+    for (row, column), eer in np.ndenumerate(values):
+        if not np.isnan(eer):
+            colour = "white" if eer > 12 else "black"
+            axes.text(column, row, f"{eer:.1f}", ha="center", va="center", color=colour, in_layout=False)
+    axes.set_xticks(range(len(systems)), map(printable, systems), rotation=35, ha="left", rotation_mode="anchor")
+    axes.set_yticks(range(len(conditions)), map(printable, conditions))
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.spines[:].set_visible(False)
+    axes.grid(False)
+    bar = figure.colorbar(image, ticks=_EER_TICKS[2:], format="%g", label="EER (%)", aspect=8 * height)
+    bar.minorticks_off()
     return figure
 
 

@@ -2,17 +2,23 @@
 
 import os
 import shlex
+from dataclasses import replace
 
-from sv.errors import SvError
 from sv.io.datadir import DataDir
 from sv.io.outputs import Outputs
 from sv.io.trials import format_trials
 from sv.studies import protocols, splits
+from sv.studies.survey import require_one_rate
 
 
-def anchored(location: str, base: str) -> str:
-    """A wav.scp entry that means the same from any folder."""
-    return f"cd {shlex.quote(base)} && {location}" if location.endswith("|") else os.path.join(base, location)
+def anchored(data: DataDir, base: str) -> DataDir:
+    """Return a data directory whose wav.scp, read from the folder `base`, means the same from any folder."""
+    base = os.path.abspath(base)
+    recordings = {
+        key: f"cd {shlex.quote(base)} && {location}" if location.endswith("|") else os.path.join(base, location)
+        for key, location in data.recordings.items()
+    }
+    return replace(data, recordings=recordings)
 
 
 def write_protocol(
@@ -20,12 +26,7 @@ def write_protocol(
 ) -> int:
     """Write each set in `jobs` shards below `folder`, and return the number of utterances that are in no set."""
     measured = splits.measure_recordings(data)
-    examples = {rate: key for key, (_, rate) in measured.items()}
-    if len(examples) > 1:
-        raise SvError(
-            f"{data.name}: the sample rates differ: "
-            + ", ".join(f"{key} has {rate} Hz" for rate, key in examples.items())
-        )
+    require_one_rate(data.name, {key: rate for key, (_, rate) in measured.items()})
     seconds, sets = splits.durations(data, measured), protocol.sets
     if study == "reverb":
         heard = protocols.room_sample(data.subset(sets["all/train"]), seconds, seed)

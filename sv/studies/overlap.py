@@ -52,7 +52,7 @@ def _overlap(one: Segment, other: Segment) -> bool:
     return shares_a_channel and shared_seconds >= min(one.end - one.start, other.end - other.start) / 2
 
 
-def refuse_overlap(heard: DataDir, tests: DataDir) -> None:
+def refuse_overlap(heard: DataDir, tests: DataDir, *, role: str = "enrolment") -> None:
     """Refuse a test that is also speech which a system learns from. A copy in another file cannot be seen."""
     by_place: dict[Hashable, list[_Stretch]] = {}
     by_file: dict[Hashable, list[_Stretch]] = {}
@@ -65,4 +65,4 @@ def refuse_overlap(heard: DataDir, tests: DataDir) -> None:
         same = [by_place.get(place, ()) for place in (test.place, *test.files)]
         for twin in chain(*same, by_file.get(test.place, ())):
             if _overlap(test.segment, twin.segment):
-                raise SvError(f"the test {test.key} is enrolment speech too, as {twin.key}, which flatters the result")
+                raise SvError(f"the test {test.key} is {role} speech too, as {twin.key}, which flatters the result")

@@ -54,14 +54,16 @@ def all_pairs(
     ]
 
 
-def _by_gender(data: DataDir, seed: int) -> dict[str, list[str]]:
+def shuffled_by_gender(data: DataDir, seed: int) -> dict[str, list[str]]:
+    """Return each gender's speakers in a seeded order. Without genders, the one group is `all`."""
     groups: dict[str, list[str]] = {}
     for speaker in shuffled(data.spk2utt, seed, "speakers"):
         groups.setdefault(data.spk2gender.get(speaker, "all"), []).append(speaker)
     return dict(sorted(groups.items()))
 
 
-def _utterances(data: DataDir, seed: int) -> dict[str, list[str]]:
+def shuffled_utterances(data: DataDir, seed: int) -> dict[str, list[str]]:
+    """Return each speaker's utterances in a seeded order."""
     return {speaker: shuffled(keys, seed, "utterances") for speaker, keys in data.spk2utt.items()}
 
 
@@ -79,8 +81,12 @@ def noise_protocol(
     data: DataDir, seed: int, timit_targets: set[str] | None = None, *, open_set: bool = False, dev: bool = False
 ) -> Protocol:
     """In an open set, as always in TIMIT, the impostors are people whom no training has heard."""
-    protocol, utterances, background = Protocol("TIMIT" if timit_targets else "other"), _utterances(data, seed), []
-    for gender, speakers in _by_gender(data, seed).items():
+    protocol, utterances, background = (
+        Protocol("TIMIT" if timit_targets else "other"),
+        shuffled_utterances(data, seed),
+        [],
+    )
+    for gender, speakers in shuffled_by_gender(data, seed).items():
         others = [speaker for speaker in speakers if speaker not in (timit_targets or ())]
         spare, others = others[: len(others) // 4], others[len(others) // 4 :]
         targets = sorted(set(speakers) & timit_targets) if timit_targets else others[:: 1 + open_set]
@@ -121,12 +127,12 @@ def _read_manifest(path: str, data: DataDir) -> dict[str, list[str]]:
 
 
 def reverb_protocol(data: DataDir, seed: int, manifest: str | None = None) -> Protocol:
-    utterances = _utterances(data, seed)
+    utterances = shuffled_utterances(data, seed)
     is_apasci_size = len(utterances) == _APASCI_SPEAKERS and min(map(len, utterances.values())) > _APASCI_ENROL
     if manifest:
         sets = _read_manifest(manifest, data)
     else:
-        order = [speaker for speakers in _by_gender(data, seed).values() for speaker in speakers]
+        order = [speaker for speakers in shuffled_by_gender(data, seed).values() for speaker in speakers]
         training = order[1::2][: _APASCI_TRAINING if is_apasci_size else None]
         sets = {"train": [key for speaker in training for key in utterances[speaker]], "enrol": [], "test": []}
         for speaker in set(order) - set(training):

@@ -1,7 +1,7 @@
 """results.tsv: one row for each condition, system and group."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from sv.io.datadir import DataDir
 from sv.io.lines import read_lines
 from sv.io.trial_lists import load_scores
 from sv.io.trials import Trials
-from sv.studies.people import trial_speakers
+from sv.studies.people import Sides, trial_speakers
 
 _NOT_PLAIN_TEXT = re.compile(r"""'*( *[-=+@"]|# )""")
 
@@ -38,13 +38,22 @@ class Row(NamedTuple):
         return f"{self.eer:.1f} [{self.eer_low:.1f}, {self.eer_high:.1f}]"
 
 
-def _groups(trials: Trials, data: DataDir) -> dict[str, np.ndarray]:
+def place_of(path: str) -> tuple[str, str]:
+    """Return the condition and the system that a score file's path ends in."""
+    return PurePath(path).parent.name, PurePath(path).name
+
+
+def _groups(trials: Trials, data: DataDir, speakers: Sides) -> dict[str, np.ndarray]:
     """A gender's trials are those with that gender on both sides."""
     groups, labels = {"all": np.ones(len(trials), bool)}, trials.labels()
     for gender in "fm":
-        models = np.array([data.spk2gender.get(model) == gender for model in trials.models])
-        tests = np.array([data.spk2gender.get(data.utt2spk[test]) == gender for test in trials.tests])
-        chosen = models[trials.model_index] & tests[trials.test_index]
+        models = np.array([data.spk2gender.get(model) == gender for model in trials.models])[trials.model_index]
+        tests = np.array([data.spk2gender.get(data.utt2spk[test]) == gender for test in trials.tests])[
+            trials.test_index
+        ]
+        # A model that is named for no speaker has the gender of its person's other recordings.
+        enrolled = np.array([data.spk2gender.get(data.utt2spk.get(model, "")) == gender for model in trials.models])
+        chosen = tests & (models | enrolled[trials.model_index] | np.isin(speakers[0], speakers[1][tests]))
         if labels[chosen].any() and not labels[chosen].all():
             groups[gender] = chosen
     return groups
@@ -53,7 +62,7 @@ def _groups(trials: Trials, data: DataDir) -> dict[str, np.ndarray]:
 def evaluate(trials: Trials, data: DataDir, score_files: list[str], seed: int) -> Iterator[Row]:
     """Each file's path ends in condition/system."""
     labels, speakers = trials.labels(), trial_speakers(trials, data.utt2spk)
-    groups = _groups(trials, data)
+    groups = _groups(trials, data, speakers)
     resamples = {
         name: SpeakerBootstrap(speakers[0][rows], speakers[1][rows], labels[rows], seed=seed)
         for name, rows in groups.items()
@@ -63,27 +72,33 @@ def evaluate(trials: Trials, data: DataDir, score_files: list[str], seed: int) -
         for name, rows in groups.items():
             roc = Roc(scores[rows & labels], scores[rows & ~labels])
             low, high = interval(100 * resamples[name].eers(scores[rows]), resamples[name].target_speakers)
-            cost, place = min_dcf(roc, Costs()), PurePath(path)
             yield Row(
-                place.parent.name,
-                place.name,
+                *place_of(path),
                 name,
                 100 * roc.eer,
                 low,
                 high,
-                cost,
+                min_dcf(roc, Costs()),
                 len(roc.targets),
                 len(roc.nontargets),
             )
 
 
-def _cell(value: object) -> str:
+def _as_text(name: str) -> str:
     """An apostrophe keeps a spreadsheet from taking a name for a formula or a quotation."""
-    if not isinstance(value, str):
-        return f"{value:.4f}" if isinstance(value, float) else str(value)
-    if re.search(r"[\t\r\n]", value):
-        raise SvError(f"the name {value!r} holds a tab or a line break, which results.tsv cannot")
-    return "'" + value if _NOT_PLAIN_TEXT.match(value) else value
+    if re.search(r"[\t\r\n]", name):
+        raise SvError(f"the name {name!r} holds a tab or a line break, which results.tsv cannot")
+    return "'" + name if _NOT_PLAIN_TEXT.match(name) else name
+
+
+def format_cells(lines: Iterable[Sequence[object]], *, names: int) -> str:
+    """Return lines of cells with tabs between. The first `names` of each are users' text, and the rest numbers."""
+
+    def cells(line: Sequence[object]) -> list[str]:
+        numbers = [f"{value:.4f}" if isinstance(value, float) else str(value) for value in line[names:]]
+        return [_as_text(str(name)) for name in line[:names]] + numbers
+
+    return "".join("\t".join(cells(line)) + "\n" for line in lines)
 
 
 def _name(cell: str) -> str:
@@ -92,7 +107,7 @@ def _name(cell: str) -> str:
 
 def format_results(rows: list[Row]) -> str:
     """Return the text of a results.tsv."""
-    return "".join("\t".join(map(_cell, row)) + "\n" for row in (Row._fields, *rows))
+    return format_cells([Row._fields, *rows], names=3)
 
 
 def read_results(path: str) -> list[Row]:

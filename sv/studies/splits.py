@@ -53,11 +53,17 @@ def split(data: DataDir, count: int, seconds: dict[str, float], *, by_speaker: b
         raise SvError(
             f"{data.name}: {len(units)} {'speakers' if by_speaker else 'utterances'} cannot fill {count} shards"
         )
-    ends = np.cumsum([0] + [sum(seconds[key] for key in unit) for unit in units])
+    runs = balanced_runs([sum(seconds[key] for key in unit) for unit in units], count)
+    return [data.subset(key for unit in units[run] for key in unit) for run in runs]
+
+
+def balanced_runs(weights: list[float], count: int) -> list[slice]:
+    """Cut a list into `count` consecutive runs of about equal weight, none of them empty."""
+    ends = np.cumsum([0, *weights])
     edges = [0]
     for left in range(count, 0, -1):
         goal = ends[edges[-1]] + (ends[-1] - ends[edges[-1]]) / left
         nearest = int(np.rint(np.interp(goal, ends, np.arange(len(ends)))))
-        edges.append(min(max(nearest, edges[-1] + 1), len(units) - left + 1))
-    edges[-1] = len(units)
-    return [data.subset(key for unit in units[start:end] for key in unit) for start, end in itertools.pairwise(edges)]
+        edges.append(min(max(nearest, edges[-1] + 1), len(weights) - left + 1))
+    edges[-1] = len(weights)
+    return [slice(start, end) for start, end in itertools.pairwise(edges)]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from sv.backend.calibration import Calibration
 from sv.backend.cosine import Backend
 from sv.backend.strangers import Strangers
 from sv.embedding.extractor import Extractor
-from sv.embedding.network import same_fingerprint
+from sv.embedding.network import NetworkExtractor, same_fingerprint
+from sv.embedding.remembered import RememberingExtractor
 from sv.errors import SvError
 from sv.frontend import acoustics
 from sv.io.audio import Audio
@@ -68,6 +69,16 @@ class VectorSystem:
     @property
     def lowest_likeness(self) -> float:
         return self.extractor.lowest_likeness
+
+    def remembering(self, known: dict[str, np.ndarray]) -> tuple["VectorSystem", dict[str, np.ndarray]]:
+        """Return a system that takes its network's vectors from `known` if it can, and a table that gains the rest.
+
+        Supervectors are not remembered, since they are about as large as their audio and quick to make.
+        """
+        if not isinstance(self.extractor, NetworkExtractor):
+            return self, {}
+        extractor = RememberingExtractor(self.extractor, known)
+        return replace(self, extractor=extractor), extractor.made
 
     def acoustics(self, samples: np.ndarray) -> np.ndarray:
         """Return a recording's acoustic measures."""

@@ -13,7 +13,7 @@ import pytest
 
 from sv.cli import main
 from sv.jobs import shared_disk, slurm_queue
-from sv.jobs.plan import JOB
+from sv.jobs.plan import IN, JOB
 from tests.support import bash, run_steps, wait_for
 
 pytestmark = pytest.mark.xdist_group("slurm")
@@ -114,7 +114,7 @@ def test_a_full_queue_is_waited_for_with_one_poll(site):
     site("sbatch", limit)
     site("squeue", "[[ $* != *--name=* ]] || date +%s.%N >>$site/polls")
     steps = [["sh", "-c", f"sleep 0.5; echo {name}{JOB}", ">", f"{name}.{JOB}"] for name in "abc"]
-    run = run_steps([*steps, ["cat", *(step[-1] for step in steps), ">", "result"]], "--cmd=slurm", "--nj=4")
+    run = run_steps([*steps, ["cat", *(IN + step[-1] for step in steps), ">", "result"]], "--cmd=slurm", "--nj=4")
     assert "waiting for room" in run.communicate()[0] and run.returncode == 0
     assert Path("work/result").read_text().split() == [name + number for name in "abc" for number in "1234"]
     polls = list(map(float, Path("site/polls").read_text().split()))

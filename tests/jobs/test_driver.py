@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sv.jobs.plan import JOB
+from sv.jobs.plan import AFTER, BRIEF, IN, JOB
 from tests.support import bash, run_steps, wait_for
 
 
@@ -21,10 +21,10 @@ def steps():
     for name in ("in.1", "in.2"):
         Path(name).write_text(f"{name}\nunused\n")
     return [
-        ["head", "-n1", os.path.abspath(f"in.{JOB}"), ">", f"tmp/first.{JOB}"],
+        ["head", "-n1", IN + os.path.abspath(f"in.{JOB}"), ">", f"tmp/first.{JOB}"],
         ["echo", "option", ">", "other"],
         ["false", ">", "never-needed"],
-        ["cat", f"tmp/first.{JOB}", "other", ">", "result"],
+        ["cat", f"{IN}tmp/first.{JOB}", f"{IN}other", ">", "result"],
     ]
 
 
@@ -105,7 +105,7 @@ def test_slurm_jobs_do_not_outlive_an_interrupt_or_the_next_run(slurm):
 
 
 def test_a_goal_that_feeds_another_survives_when_only_the_other_reruns():
-    steps = [["echo", "1", ">", "table"], ["cat", "table", ">", "result"]]
+    steps = [["echo", "1", ">", "table"], ["cat", f"{IN}table", ">", "result"]]
     run(steps, "table")
     os.remove("work/result")
     assert run(steps, "table") == ["result"] and Path("work/result").read_text() == "1\n"
@@ -123,14 +123,14 @@ def test_only_its_own_files_leave_an_output_folder():
         assert sorted(os.listdir("work/result")) == ["mine", name]
     assert (
         "lies where the recipe writes"
-        in run_steps([["cp", os.path.abspath("work/result/mine"), "result"]]).communicate()[0]
+        in run_steps([["cp", IN + os.path.abspath("work/result/mine"), "result"]]).communicate()[0]
     )
 
 
 def test_audio_behind_commands_is_an_input(monkeypatch):
     os.mkdir("corpus")
     monkeypatch.setenv("PLACE", os.getcwd())
-    steps = [["echo", os.path.abspath("corpus"), ">", "result"]]
+    steps = [["echo", IN + os.path.abspath("corpus"), ">", "result"]]
     Path("corpus/wav.scp").write_text("a cat $PLACE/a.w* |\n")
     for content in "12":
         Path("a.wav").write_text(content)
@@ -146,7 +146,7 @@ def test_any_file_in_an_input_folder_is_an_input(name, is_data_directory):
     path.parent.mkdir(parents=True)
     if is_data_directory:
         Path("inputs/wav.scp").write_text("a a.wav\n")
-    steps = [["echo", os.path.abspath("inputs"), ">", "result"]]
+    steps = [["echo", IN + os.path.abspath("inputs"), ">", "result"]]
     for content in "12":
         path.write_text(content)
         assert run(steps, "--work=inputs/work") and not run(steps, "--work=inputs/work")
@@ -154,7 +154,7 @@ def test_any_file_in_an_input_folder_is_an_input(name, is_data_directory):
 
 def test_the_audio_behind_a_script_file_is_an_input():
     Path("wav.scp").write_text("a a.wav\n")
-    steps = [["echo", f"scp:{os.path.abspath('wav.scp')}", ">", "result"]]
+    steps = [["echo", f"scp:{IN}{os.path.abspath('wav.scp')}", ">", "result"]]
     for content in "12":
         Path("a.wav").write_text(content)
         assert run(steps) and not run(steps)
@@ -167,3 +167,57 @@ def test_a_goal_must_exist_in_the_end(steps):
         assert message in job.communicate()[0] and job.returncode == 1
     run(steps, "--clean")
     assert run(steps, "./tmp/first.1") and os.path.exists("work/tmp/first.1")
+
+
+def test_only_marked_paths_are_inputs():
+    Path("file").write_text("1")
+    steps = [["echo", "1", ">", "other"], ["echo", "other", os.path.abspath("file"), ">", "result"]]
+    assert run(steps) == ["result"]
+    Path("file").write_text("2")
+    assert run(steps) == []
+    job = run_steps([["cat", f"{IN}nowhere", ">", "result"]])
+    assert "no step of the plan writes the input nowhere" in job.communicate()[0] and job.returncode == 1
+
+
+def test_a_step_without_marks_says_what_to_do(refused):
+    Path("plan").write_text("3\0echo\0>\0result\0")
+    assert "`echo > result` declares no output: put $OUT" in refused("run-steps", "--work=work", "plan", "result")
+
+
+@pytest.fixture
+def brief_steps():
+    """Three brief files that take turns. Each has two readers, which also list what else is on disk."""
+    Path("source").write_text("1\n")
+    steps = []
+    for earlier, name in zip([None, "a", "b"], "abc"):
+        turn = [f"{AFTER}{reader}/{earlier}" for reader in ("tmp/one", "two") if earlier]
+        steps.append([*turn, "cat", IN + os.path.abspath("source"), ">", f"{BRIEF}tmp/brief/{name}"])
+        for reader in ("tmp/one", "two"):
+            steps.append(["sh", "-c", "cat $0; ls tmp/brief", f"{IN}tmp/brief/{name}", ">", f"{reader}/{name}"])
+    return [
+        *steps,
+        ["cat", *(f"{IN}{reader}/{name}" for reader in ("tmp/one", "two") for name in "abc"), ">", "result"],
+    ]
+
+
+def test_brief_outputs_take_turns_and_are_made_only_for_readers_that_run(brief_steps):
+    assert len(run(brief_steps)) == 10
+    assert Path("work/result").read_text().split() == [*"1a1b1c"] * 2 and not os.listdir("work/tmp/brief")
+    assert run(brief_steps) == []
+    brief_steps[5][2] += "; true"
+    assert len(run(brief_steps, "--dry-run")) == 3
+    assert run(brief_steps) == ["result", "tmp/brief/b", "two/b"]
+    Path("source").write_text("2\n")
+    assert len(run(brief_steps, "--dry-run")) == len(run(brief_steps)) == 10
+
+
+def test_a_brief_output_comes_back_for_a_reader_that_was_cleaned_away(brief_steps):
+    run(brief_steps, "--clean")
+    brief_steps[2][2] += "; true"
+    assert run(brief_steps).count("tmp/brief/a") == 2
+    assert Path("work/result").read_text().count("1") == 6 and not os.listdir("work/tmp/brief")
+
+
+def test_a_failure_leaves_no_brief_output(brief_steps):
+    brief_steps[5][2] = "exit 1"
+    assert run_steps(brief_steps).wait() == 1 and not os.listdir("work/tmp/brief")

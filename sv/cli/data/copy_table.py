@@ -18,6 +18,7 @@ from sv.io.specifiers import is_specifier
 @click.option("--channel", type=click.IntRange(0), help="Audio: keep this channel, from 0.")
 @click.option("--resample", type=click.IntRange(1000, limits.SAMPLE_RATE), help="Audio: the new rate, Hz.")
 @click.option("--gain", type=Range(-120, 120), default=0.0, help="Audio: dB.")
+@click.option("--duration", type=Range(0.01), help="Audio: keep the loudest stretch of this many seconds.")
 @float_option
 @switch("--binary", "Write a single matrix, vector or model in binary.", True)
 def command(
@@ -27,6 +28,7 @@ def command(
     channel: int | None,
     resample: int | None,
     gain: float,
+    duration: float | None,
     as_float: bool,
     binary: bool,
 ) -> None:
@@ -35,12 +37,13 @@ def command(
 
     def convert(key: str, value: Value) -> tuple[tuple[bytes, bool], bool]:
         """The entry as the writer takes it, and whether it was resampled."""
-        if not isinstance(value, Audio) and channel is None and not (resample or gain or as_float):
+        if not isinstance(value, Audio) and channel is None and not (resample or gain or duration or as_float):
             if not binary and is_specifier(target):
                 raise SvError("--binary is for a single object; a table is made text by ark,t:")
             return (writer.table.encode(value) if writer.table else encode(value, binary), False), False
         given = expect(value, Audio)
         audio = (given if channel is None else given.mono(channel)).resampled(resample or given.rate)
+        audio = audio.loudest(duration) if duration else audio
         scaled = Audio(audio.samples * np.float32(10 ** (gain / 20)), audio.rate) if gain else audio
         return writer.encode(scaled, audio if gain < 0 else None), audio.rate != given.rate
 

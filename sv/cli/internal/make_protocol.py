@@ -1,19 +1,17 @@
-import os
-
 import click
 
 from sv import limits
 from sv.cli.options.front_end import read_feat_config
+from sv.cli.options.runners import relative_to_option
 from sv.cli.parsing import switch
 from sv.cli.stage import Run, seed_option, stage
 from sv.corpora.timit import read_timit
 from sv.errors import blame
 from sv.io.datadir import read_data
-from sv.studies import protocols, splits
+from sv.studies import protocols
 from sv.studies.layout import anchored, write_protocol
 from sv.studies.overlap import refuse_overlap
-
-_PAPERS_RATE = 16000
+from sv.studies.survey import survey, working_rate
 
 
 @stage("make-protocol --study=noise --nj=4 /corpora/timit data")
@@ -29,9 +27,7 @@ _PAPERS_RATE = 16000
 )
 @switch("--open-set", "For noise: half the speakers never enrol, and give all the impostor trials.")
 @switch("--dev", "For noise: also make trials among the background speakers, as the group dev.")
-@click.option(
-    "--relative-to", default=".", metavar="DIR", help="Where the relative paths and commands of a wav.scp start."
-)
+@relative_to_option
 @click.option("--feat-config", metavar="FILE", help="A front end that may set the working sample rate.")
 @seed_option
 def command(
@@ -53,9 +49,7 @@ def command(
     background utterances, and the groups.
     """
     data, timit_targets = read_timit(corpus) or (read_data(corpus), None)
-    data.recordings = {
-        key: anchored(location, os.path.abspath(relative_to)) for key, location in data.recordings.items()
-    }
+    data = anchored(data, relative_to)
     with blame(corpus):
         if study == "noise":
             protocol = protocols.noise_protocol(data, seed, timit_targets, open_set=open_set, dev=dev)
@@ -63,14 +57,14 @@ def command(
             protocol = protocols.reverb_protocol(data, seed, manifest)
         if folder and not timit_targets:  # TIMIT's own layout keeps its sets apart
             refuse_overlap(*map(data.subset, protocol.learnt_and_tested()))
+    modelled = {key for name, keys in protocol.sets.items() if "/" in name for key in keys}
+    survey(data.subset(sorted(modelled)), thorough=bool(folder))
     jobs = min(nj, *(len(data.subset(keys).spk2utt) for name, keys in protocol.sets.items() if "/" in name))
     if folder:
         unused = write_protocol(run.outputs, folder, data, protocol, study=study, jobs=jobs, seed=seed)
         run.counts.update({"speakers": len(data.spk2utt), "utterances": len(data.utt2spk), "of them in no set": unused})
         return
-    rate = splits.measure(next(iter(data.recordings.values())))[1]
-    rate = rate if rate < _PAPERS_RATE and rate % 100 == 0 else _PAPERS_RATE
-    rate = round(read_feat_config(feat_config, sample_frequency=rate).config.sample_frequency)
+    rate = round(read_feat_config(feat_config, sample_frequency=working_rate(data)).config.sample_frequency)
     run.outputs.write(
         "-", f"{protocol.name} {jobs} {rate} {len(protocol.sets.get('background', ()))} {' '.join(protocol.groups)}\n"
     )

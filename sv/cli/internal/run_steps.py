@@ -59,7 +59,8 @@ def command(
 ) -> None:
     """Run those steps of a recipe's plan that the goals need and that are out of date."""
     with blame(plan_file), open_input(plan_file) as stream:
-        plan = Plan(parse_steps(stream.read()), nj)
+        declared = parse_steps(stream.read())
+    plan = Plan(declared, nj)
     with blame("--cmd"):
         runner = _runner(cmd)
     base = os.getcwd()

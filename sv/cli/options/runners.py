@@ -74,3 +74,8 @@ def parse_slurm(options: list[str], ledger: Path) -> Slurm:
         return make_slurm(ledger, **values)
 
     return parser.invoke(parser.make_context("slurm", [*options, "LOG"]))
+
+
+relative_to_option = click.option(
+    "--relative-to", default=".", metavar="DIR", help="Where the relative paths and commands of a wav.scp start."
+)

@@ -7,6 +7,7 @@ import click
 
 from sv.cli.parsing import example_text
 
+RECIPES = ("robustness", "timit-noise", "apasci-reverb")
 _PACKAGE = Path(__file__).resolve().parents[2]
 # A wheel carries bin/ and recipes/ inside the package; a checkout has them beside it.
 ROOT = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parent
@@ -16,19 +17,21 @@ ROOT = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parent
     "recipe",
     context_settings={"allow_interspersed_args": False},
     epilog=example_text(
-        "sv recipe timit-noise --corpus /corpora/timit --work exp/noise", "sv recipe --copy-to mine apasci-reverb"
+        "sv recipe robustness --corpus speech --work exp/mine --scorer 'mine=python score.py'",
+        "sv recipe timit-noise --corpus /corpora/timit --work exp/noise",
+        "sv recipe --copy-to mine apasci-reverb",
     ),
 )
-@click.argument("name", type=click.Choice(["timit-noise", "apasci-reverb"]), required=False)
+@click.argument("name", type=click.Choice(RECIPES), required=False)
 @click.argument("options", nargs=-1, type=click.UNPROCESSED)
 @click.option("--copy-to", metavar="DIR", help="Copy the recipe there for editing, instead of running it.")
 @click.option("--print-root", is_flag=True, help="Print the folder that holds bin/ and recipes/.")
 def command(name: str | None, options: tuple[str, ...], copy_to: str | None, print_root: bool) -> None:
-    """Run one of the papers' studies. `sv recipe NAME --help` lists its options."""
+    """Test any system in noise and rooms, or run a paper's study. `sv recipe NAME --help` lists its options."""
     if print_root:
         return click.echo(ROOT)
     if not name:
-        raise click.UsageError("name a recipe: timit-noise or apasci-reverb")
+        raise click.UsageError(f"name a recipe: {', '.join(RECIPES)}")
     if copy_to:
         shutil.copytree(ROOT / "recipes" / name, copy_to)
         return None
@@ -39,5 +42,5 @@ def command(name: str | None, options: tuple[str, ...], copy_to: str | None, pri
     os.execvpe(
         "bash",
         ["bash", str(ROOT / "recipes" / name / "run.sh"), *options],
-        os.environ | {"SV_ROOT": str(ROOT), "PATH": path},
+        os.environ | {"SV_ROOT": str(ROOT), "PATH": path, "SV_CALLERS_PATH": os.environ["PATH"]},
     )

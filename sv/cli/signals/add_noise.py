@@ -7,8 +7,9 @@ from sv.cli.options.front_end import read_feat_config
 from sv.cli.parsing import Numbers, Range, options_of
 from sv.cli.stage import Run, seed_option, stage
 from sv.errors import SvError
-from sv.io.audio_input import AudioInput, SideRecording
+from sv.io.audio_input import AudioInput
 from sv.io.objects import Value, expect
+from sv.io.side_recordings import SideRecordings
 from sv.io.sources import read_source
 from sv.io.tables import Lookup
 
@@ -25,7 +26,10 @@ def _marks(speech: Value | None) -> np.ndarray | None:
 @click.argument("target", metavar="OUT")
 @click.option("--snr", type=Range(-100, 200), required=True, help="Active-speech power over noise power, dB.")
 @click.option(
-    "--noise", default="white", metavar="white|pink|AUDIO", help="A recording is looped from a seeded offset."
+    "--noise",
+    default="white",
+    metavar="white|pink|AUDIO|FOLDER",
+    help="A recording is looped from a seeded offset. Each utterance draws one of a folder's, from any depth.",
 )
 @click.option(
     "--noise-region",
@@ -70,8 +74,8 @@ def command(
     if (write_noise and not feat_config) or (feat_config and (pad or as_float)):
         raise SvError("--write-noise needs --feat-config (type A); --pad and --float apply only without it (type B)")
     is_generated = noise in ("white", "pink")
-    recording = None if is_generated else SideRecording(noise, noise_channel, "--noise-channel", resample, run.notes)
-    mixer = Mixer(noise, recording, region=noise_region, snr_db=snr, seed=seed)
+    recordings = None if is_generated else SideRecordings(noise, noise_channel, "--noise-channel", resample, run.notes)
+    mixer = Mixer(noise, recordings, region=noise_region, snr_db=snr, seed=seed)
     entries, decisions = read_source(source), Lookup(vad) if vad else None
     if not feat_config:
         audio_writer = AudioWriter(run, target, as_float, source)

@@ -1,4 +1,4 @@
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import click
@@ -8,10 +8,11 @@ from sv import limits
 from sv.cli.options.audio import AudioWriter, float_option, resample_option
 from sv.cli.parsing import Numbers, Range, options_of, refuse_options, switch
 from sv.cli.stage import Run, seed_option, stage
-from sv.errors import SvError, blame, require_range
+from sv.errors import SvError, blame
 from sv.io.audio import FULL_SCALE, Audio, encode_file
-from sv.io.audio_input import AudioInput, SideRecording
+from sv.io.audio_input import AudioInput
 from sv.io.objects import Value
+from sv.io.side_recordings import SideRecordings
 from sv.io.sources import read_source
 from sv.native.random import derive_seed
 from sv.room.geometry import Radiation, Scene, displace
@@ -19,6 +20,7 @@ from sv.room.reverberate import Reverberator, find_direct_path
 from sv.room.simulate import HIGH_PASS_HZ, simulate, simulate_absorption
 
 _GEOMETRY = ("room", "source", "mic", "t60", "absorption", "walls", "order", "azimuth", "position_error")
+_HELD_RESPONSES = 64
 
 
 def _scene(values: dict[str, Any], radiation: Radiation, seed: int) -> Scene:
@@ -42,7 +44,7 @@ def _scene(values: dict[str, Any], radiation: Radiation, seed: int) -> Scene:
 )
 @click.argument("speech", metavar="[IN", required=False)
 @click.argument("target", metavar="OUT]", required=False)
-@click.option("--rir", metavar="AUDIO", help="A measured response.")
+@click.option("--rir", metavar="AUDIO|FOLDER", help="A measured response. Each utterance draws one of a folder's.")
 @click.option("--rir-channel", type=click.IntRange(-1), default=-1, help="Its channel; -1 expects mono.")
 @resample_option
 @click.option("--room", type=Numbers(3), metavar="X,Y,Z", help="The room's sides, metres.")
@@ -93,34 +95,39 @@ def command(
     elif values["azimuth"] is None:
         refuse_options([name for name in vars(radiation) if name.startswith("pattern")], "without --azimuth")
     place = (
-        SideRecording(rir, values["rir_channel"], "--rir-channel", values["resample"], run.notes)
+        SideRecordings(rir, values["rir_channel"], "--rir-channel", values["resample"], run.notes)
         if rir
         else _scene(values, radiation, values["seed"])
     )
+    if write_rir and isinstance(place, SideRecordings) and len(place.paths) > 1:
+        raise SvError(f"--write-rir writes one response, but {rir} holds {len(place.paths)}")
     rates: set[int] = set()
 
-    @cache
-    def response(rate: int) -> tuple[np.ndarray, int]:
-        if isinstance(place, SideRecording):
-            samples = place.at(rate) / np.float32(FULL_SCALE)
-            with blame(rir):
-                require_range("the response's length", len(samples) / rate, 0, limits.RESPONSE_SECONDS, "seconds")
+    def choose(key: str) -> str:
+        return place.draw(derive_seed(values["seed"], "response", key)) if isinstance(place, SideRecordings) else ""
+
+    @lru_cache(_HELD_RESPONSES)
+    def response(path: str, rate: int) -> tuple[np.ndarray, int]:
+        if isinstance(place, SideRecordings):
+            samples = place.samples(path, rate) / np.float32(FULL_SCALE)
+            with blame(path):
                 return samples, find_direct_path(samples, rate)
         shared = {"order": values["order"], "high_pass": values["high_pass"]}
         if values["absorption"]:
             return simulate_absorption(place, values["absorption"], rate, **shared), place.direct_delay(rate)
         return simulate(place, values["t60"], rate, walls=values["walls"], **shared), place.direct_delay(rate)
 
-    @cache
-    def reverberator(rate: int) -> Reverberator:
-        return Reverberator(*response(rate), **{name: values[name] for name in ("align", "keep_length", "keep_level")})
+    @lru_cache(_HELD_RESPONSES)
+    def reverberator(path: str, rate: int) -> Reverberator:
+        options = {name: values[name] for name in ("align", "keep_length", "keep_level")}
+        return Reverberator(*response(path, rate), **options)
 
     if speech and target:
         writer = AudioWriter(run, target, values["as_float"], speech)
 
         def reverberate(key: str, value: Value) -> tuple[tuple[bytes, bool], int]:
             audio = audio_input.mono(value)
-            wet = Audio(reverberator(audio.rate)(audio.samples), audio.rate)
+            wet = Audio(reverberator(choose(key), audio.rate)(audio.samples), audio.rate)
             return writer.encode(wet, None if values["keep_level"] else audio), audio.rate
 
         for key, (encoded, rate) in run.map(reverberate, read_source(speech)):
@@ -130,5 +137,6 @@ def command(
         rate, *others = rates or [values["sample_frequency"]]
         if others:
             raise SvError("--write-rir writes one response, but the speech has several sample rates")
-        run.outputs.write(write_rir, encode_file(Audio(response(rate)[0] * np.float32(FULL_SCALE), rate), write_rir))
-        run.notes.append(f"a response of {len(response(rate)[0]) / rate:.3f} s")
+        taps, _ = response(choose(""), rate)
+        run.outputs.write(write_rir, encode_file(Audio(taps * np.float32(FULL_SCALE), rate), write_rir))
+        run.notes.append(f"a response of {len(taps) / rate:.3f} s")

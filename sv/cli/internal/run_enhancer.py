@@ -1,0 +1,22 @@
+import click
+
+from sv.cli.options.programs import program_options
+from sv.cli.stage import Run, stage
+from sv.io.audio import Audio, to_pcm16
+from sv.io.objects import expect
+from sv.io.sources import read_source
+from sv.io.wav_folders import FolderWriter
+from sv.studies.outside import Program, run_enhancer
+
+
+@stage("run-enhancer --command='sv spec-sub' ark:noisy.ark cleaned/")
+@click.argument("source", metavar="IN")
+@click.argument("folder")
+@program_options("enhancer")
+def command(run: Run, source: str, folder: str, program: Program) -> None:
+    """Run an outside enhancer as COMMAND IN_FOLDER OUT_FOLDER, and keep its audio in FOLDER, with a wav.scp."""
+    writer = FolderWriter(run.outputs, folder)
+    utterances = run.map(lambda key, value: to_pcm16(expect(value, Audio))[0], read_source(source))
+    for key, audio in run_enhancer(program, utterances, folder):
+        writer.write(key, audio)
+    writer.write_script()
