@@ -14,7 +14,7 @@ $(VENV)/.installed: pyproject.toml
 	touch "$@"
 
 $(VENV)/.tools: $(VENV)/.installed
-	"$(BIN)/pip" install --quiet --editable ".[test,lint]"
+	"$(BIN)/pip" install --quiet --editable ".[test,lint,peers]"
 	touch "$@"
 
 demo: $(VENV)/.installed

@@ -1,6 +1,6 @@
 """The robustness recipe on a job of VoxCeleb1-O's size: its time against the network's alone, its memory and its disk.
 
-python -m benchmarks.size WORK [--recordings N] [--format flac] [RECIPE OPTION...]
+python -m benchmarks.size WORK [--recordings N] [--seconds S] [--format flac] [RECIPE OPTION...]
 
 The corpus is the LibriSpeech speech in SV_TEST_DATA, repeated, so the error rates mean nothing.
 """
@@ -32,7 +32,7 @@ CONDITIONS = [
 _CHUNK = 250  # recordings whose features are held at once
 
 
-def make_corpus(folder, count, suffix):
+def make_corpus(folder, count, seconds, suffix):
     """Write speaker/chapter/N files. Each repeat starts a little later, so that no two have the same samples."""
     originals = sorted((DATA / "speech/librispeech").glob("*/*/*.opus"))
     originals = [originals[number] for number in np.random.default_rng(0).permutation(len(originals))]
@@ -40,7 +40,8 @@ def make_corpus(folder, count, suffix):
         path = folder / original.parent.relative_to(original.parents[2]) / f"{number:05}.{suffix}"
         path.parent.mkdir(parents=True, exist_ok=True)
         samples = to_pcm16(load(str(original), Audio))[0].samples[80 * (number // len(originals)) :]
-        soundfile.write(path, samples, 16000, **({"format": "OGG", "subtype": "OPUS"} if suffix == "opus" else {}))
+        coding = {"format": "OGG", "subtype": "OPUS"} if suffix == "opus" else {}
+        soundfile.write(path, samples[: seconds * 16000], 16000, **coding)
 
 
 def make_trials(names, count):
@@ -108,11 +109,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("work", type=Path, help="a folder for the corpus, which is kept, and for a new run")
     parser.add_argument("--recordings", type=int, default=RECORDINGS)
+    parser.add_argument("--seconds", type=int, default=7, help="cut each recording to this length")
     parser.add_argument("--format", choices=["wav", "flac", "opus"], default="wav")
     arguments, options = parser.parse_known_args()
-    corpus = arguments.work.absolute() / f"{arguments.format}{arguments.recordings}"
+    corpus = arguments.work.absolute() / f"{arguments.recordings}x{arguments.seconds}s-{arguments.format}"
     if not corpus.exists():
-        make_corpus(corpus, arguments.recordings, arguments.format)
+        make_corpus(corpus, arguments.recordings, arguments.seconds, arguments.format)
     paths = sorted(corpus.glob("*/*/*"))
     trials = corpus.with_suffix(".trials")
     trials.write_text(make_trials([str(path.relative_to(corpus)) for path in paths], TRIALS * len(paths) // RECORDINGS))

@@ -19,7 +19,7 @@ recipe=$(CDPATH="" cd -- "$(dirname -- "$0")" && pwd)
 
 t60s="0.2 0.4 0.6 0.8" orders="" rooms="" noise="" manifest="" position_errors="" room_errors=""
 parse_options "t60s orders rooms noise manifest position_errors room_errors" "$@"
-within t60s 0.001 10 seconds
+within t60s 0.01 10 seconds
 numbers position_errors
 numbers orders full
 for path in rooms noise manifest; do absolute $path; done

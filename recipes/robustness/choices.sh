@@ -1,7 +1,7 @@
 # The robustness recipe's options, turned into lists of systems and conditions. Nothing here runs a job.
 # shellcheck shell=bash disable=SC2034,SC2154
 
-most_conditions=500
+most_conditions=500 fewest_training=20
 own_names=() scorer_names=() enhancer_names=() conditions=() row_conditions=(clean)
 declare -A given=() files_of=() parts_of=()
 
@@ -21,7 +21,7 @@ read_choices() {
   for name in snrs t60s channels durations; do [[ ${!name} != - ]] || printf -v $name ''; done
   [[ -z $snrs ]] || ((${#noise[@]})) || noise=(white)
   within snrs -100 200 dB
-  within t60s 0.001 10 seconds
+  within t60s 0.01 10 seconds
   within durations 0.1 3600 seconds
   [[ $at_once =~ ^[1-9][0-9]{0,5}$ ]] || die "--at-once: $at_once is not a whole number from 1"
   for name in trials enrolment train; do absolute $name; done
@@ -103,14 +103,14 @@ outside() {
 # Trials
 
 divide_trials() {
-  local summary seconds name options=(--seed="$seed" --nj="$nj" ${tests:+--tests="$tests"})
+  local summary recordings name options=(--seed="$seed" --nj="$nj" ${tests:+--tests="$tests"})
   for name in trials enrolment train; do [[ -z ${!name} ]] || options+=("--$name=$IN${!name}"); done
   for name in corpus enrolment train; do [[ ! -e ${!name}/wav.scp ]] || options+=(--relative-to="$PWD"); done
   options+=("$IN$corpus")
   summary=$(divide-trials --feat-config="$recipe/conf/mfcc.conf" "${options[@]//$IN/}") || withdraw
-  read -r nj rate seconds is_plain <<<"$summary"
-  if ((seconds < 10)) && [[ " $systems " =~ \ (gmm|robust)\  ]]; then
-    die "${BASH_REMATCH[1]} must be trained, but only $seconds s of speech is in no test; give --train DIR, or other --systems"
+  read -r nj rate recordings is_plain <<<"$summary"
+  if ((recordings < fewest_training)) && [[ " $systems " =~ \ (gmm|robust)\  ]]; then
+    die "${BASH_REMATCH[1]} must be trained on $fewest_training recordings or more, but only $recordings can be spared; give --train DIR, or other --systems"
   fi
   step divide-trials "${options[@]}" "${OUT}data"
   step env LC_ALL=C sort "${IN}data/trials" ">" "${OUT}trials"

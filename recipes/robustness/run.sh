@@ -71,7 +71,7 @@ hear() {
   if [[ -n $plus ]]; then audio=(copy-table "$IN${stored_for["$2"]}" ark:- "|"); else degrade "$1" "$2"; fi
 }
 
-# enrol SYSTEM CONDITION: sets `models`. Those enrolled in place serve one row, so they take turns on the disk.
+# enrol SYSTEM CONDITION OPTION: sets `models`. Those enrolled in place serve one row, so they take turns on the disk.
 enrol() {
   local mark=$OUT spk2utt=--spk2utt=${IN}data/enrol/$JOB.models
   models=models/$1$plus/speakers
@@ -84,23 +84,30 @@ enrol() {
   if [[ $1 == gmm ]]; then
     step "${audio[@]}" "${features[@]}" map-adapt "$spk2utt" "${IN}models/gmm/ubm" ark:- "ark:$mark$models.$JOB"
   else
-    own_system "$1"
-    step "${audio[@]}" enrol-robust "$spk2utt" --keep-going --write-embeddings="ark:$mark$models.embeddings.$JOB" \
-      "${system_words[@]}" ark:- "ark:$mark$models.$JOB"
+    step "${audio[@]}" enrol-robust "$spk2utt" --keep-going "$3" "${system_words[@]}" ark:- "ark:$mark$models.$JOB"
   fi
 }
 
-# own_row SYSTEM CONDITION ENROLMENT ROW
+# own_row SYSTEM CONDITION ENROLMENT ROW. The first step to hear a condition keeps a network's vectors for the others:
+# for clean speech that is enrolment, and otherwise the tests of the row with clean enrolment.
 own_row() {
-  local scores=tmp/scores/$4/$1$plus.$JOB
+  local scores=tmp/scores/$4/$1$plus.$JOB vectors=tmp/embeddings/$2/$1$plus.$JOB
+  local reuse=--embeddings=ark:$IN$vectors keep=--write-embeddings=ark:$OUT$vectors
   local rest=(ark:- "${IN}data/test/$JOB.trials" "$OUT$scores")
-  enrol "$1" "$3"
+  [[ $1 == gmm ]] || own_system "$1"
+  if [[ $3 == clean ]]; then
+    enrol "$1" clean "--write-embeddings=ark:${OUT}tmp/embeddings/clean/$1$plus.$JOB"
+  else
+    enrol "$1" "$3" "$reuse"
+  fi
   all_shards "$models"
   hear test "$2"
   if [[ $1 == gmm ]]; then
     step "${audio[@]}" "${features[@]}" score "${IN}models/gmm/ubm" "${table[@]}" "${rest[@]}"
+  elif [[ $2 == "$3" ]]; then
+    step "${audio[@]}" score-robust "$reuse" "${system_words[@]}" "${table[@]}" "${rest[@]}"
   else
-    step "${audio[@]}" score-robust --embeddings="ark:$IN$models.embeddings.$JOB" "${system_words[@]}" "${table[@]}" "${rest[@]}"
+    step "${audio[@]}" score-robust "$keep" "${system_words[@]}" "${table[@]}" "${rest[@]}"
   fi
   step env LC_ALL=C sort "$IN$scores" ">" "${OUT}scores/$4/$1$plus"
 }

@@ -1,4 +1,4 @@
-"""Running a network once on a recording that is both enrolled and tested, as most of VoxCeleb's are."""
+"""Running a network once on a recording that several stages hear, as when it both enrols and is tested."""
 
 import hashlib
 from collections.abc import Iterable
@@ -46,5 +46,5 @@ def from_entries(signature: np.ndarray, entries: Iterable[tuple[str, object]]) -
     """Read what to_entries gave, if it came from the system with this signature."""
     vectors = {key: value for key, value in entries if isinstance(value, np.ndarray)}
     if not same_fingerprint(vectors.pop(_MARK, ()), signature):
-        raise SvError("is not a table that enrol-robust --write-embeddings made with this system")
+        raise SvError("is not a table that --write-embeddings made with this system")
     return vectors

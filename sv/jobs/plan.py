@@ -101,7 +101,7 @@ class Plan:
             shown = _command(words).replace(JOB, "$JOB")[:60]
             raise SvError(
                 f"the step `{shown}` declares no output: put $OUT before each path that it writes, and $IN before "
-                "each that it reads"
+                "each that it reads; the changelog tells how to upgrade a copied recipe"
             )
         if any(not path.startswith(f"{SCRATCH}/") for path in _marked(words, BRIEF)):
             raise SvError(f"the brief output {_marked(words, BRIEF)[0]} must lie in {SCRATCH}/")

@@ -1,6 +1,7 @@
 """Making the robustness recipe's trials from a corpus. docs/robustness.md states the rules."""
 
 from collections import Counter
+from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from sv.native.random import derive_seed
 from sv.studies.days import recording_days
 from sv.studies.experiment import Experiment, count_speech, training_sample
 from sv.studies.protocols import Trial, shuffled_by_gender, shuffled_utterances
+from sv.system.pieces import FEWEST_PIECES
 
 _ENROLMENT_UTTERANCES = 5
 _MOST_STRANGERS = 100  # for each test, so that the trials do not grow with the square of the speakers
@@ -29,6 +31,22 @@ def _across_days(keys: list[str], days: dict[str, str]) -> Roles:
 def _in_one_sitting(keys: list[str]) -> Roles:
     count = min(_ENROLMENT_UTTERANCES, len(keys) - len(keys) // 2) if len(keys) > 1 else 0
     return keys[:count], keys[count:]
+
+
+def _hold_back(data: DataDir, roles: dict[str, Roles], seed: int) -> list[str]:
+    """Choose a quarter of each sex to train, or up to half if that is too little. Those who cannot enrol go first."""
+    spk2utt = data.spk2utt
+    groups = [
+        sorted(speakers, key=lambda speaker: bool(roles[speaker][0]))
+        for speakers in shuffled_by_gender(data, seed).values()
+    ]
+    chosen = [speaker for speakers in groups for speaker in speakers[: (len(speakers) + 1) // 4]]
+    spares = (speakers[(len(speakers) + 1) // 4 : min(len(speakers) // 2, len(speakers) - 2)] for speakers in groups)
+    for speaker in filter(None, chain.from_iterable(zip_longest(*spares))):
+        if sum(len(spk2utt[each]) for each in chosen) >= FEWEST_PIECES:
+            break
+        chosen.append(speaker)
+    return chosen
 
 
 def _pair_up(data: DataDir, models: list[str], tests: list[str], seed: int) -> list[Trial]:
@@ -58,10 +76,7 @@ def make_experiment(data: DataDir, training: DataDir | None, *, tests_each: int,
             raise SvError(f"the speaker {shared[0]} is in --train too, but training must not hear the trials' speakers")
         source = "from --train"
     else:
-        held_back = []
-        for speakers in shuffled_by_gender(data, seed).values():
-            one_day_first = sorted(speakers, key=lambda speaker: bool(roles[speaker][0]))
-            held_back += one_day_first[: (len(speakers) + 1) // 4]
+        held_back = _hold_back(data, roles, seed)
         training = data.subset(key for speaker in held_back for key in utterances[speaker])
         for speaker in held_back:
             del roles[speaker]

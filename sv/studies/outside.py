@@ -108,8 +108,10 @@ def _read_enhanced(enhancer: Program, folder: str, rates: dict[str, int]) -> Ite
         )
     for key, stem in stems.items():
         with blame(enhancer.title, key):
-            audio = load(written[stem], Audio).mono(0).resampled(rates[key])
-        yield key, to_pcm16(audio)[0]
+            audio, _ = to_pcm16(load(written[stem], Audio).mono(0).resampled(rates[key]))
+            if audio.samples.min() == audio.samples.max():
+                raise SvError("nothing but silence is left")
+        yield key, audio
 
 
 def run_enhancer(

@@ -55,8 +55,8 @@ def _conclude(page: Page, study: Study, shown: list[str]) -> None:
 def _introduce(page: Page, paper: str, other_corpus: str | None) -> None:
     page.paragraph(
         f"The study of {paper}. Cells give the EER in %, its 95% interval by a bootstrap over speakers, and in "
-        "blue the paper's value. Where a clean threshold is carried into a condition, a GMM that was trained or adapted "
-        "for it keeps the clean GMM's, and a robust system its own from before any adapting."
+        "blue the paper's value. Where a clean threshold is carried into a condition, a GMM that was trained or "
+        "adapted for it keeps the clean GMM's, and a robust system its own from before any adapting."
     )
     if other_corpus:
         page.paragraph(

@@ -16,6 +16,7 @@ from sv.io.sources import read_source
 from sv.jobs.batch import Batch
 from sv.native.random import derive_seed
 
+FEWEST_PIECES = 20
 MOST_PIECES = 1200
 PIECE_SECONDS = 8
 

@@ -16,12 +16,11 @@ from sv.gmm.model import DiagGmm
 from sv.gmm.train import train_ubm
 from sv.parallel import ordered_map
 from sv.system.loading import network_system
-from sv.system.pieces import Recording
+from sv.system.pieces import FEWEST_PIECES, Recording
 from sv.system.rehearsal import calibrate
 from sv.system.vectors import VectorSystem, sign
 
 _UBM_FRAMES, _UBM_PASSES = 300_000, 6
-_FEWEST_PIECES = 20
 _FEWEST_IN_COHORT = 100  # calibration leaves half of them, and fewer would scale tests by chance
 _WEIGHT_WITHOUT_COHORT = 0.3  # then only damping keeps a common kind of voice from matching everybody
 
@@ -100,8 +99,8 @@ def train_robust(
 
     It is `calibrated` if enough of the speakers are known.
     """
-    if len(pieces) < _FEWEST_PIECES:
-        raise SvError(f"training needs at least {_FEWEST_PIECES} recordings, and there are {len(pieces)}")
+    if len(pieces) < FEWEST_PIECES:
+        raise SvError(f"training needs at least {FEWEST_PIECES} recordings, and there are {len(pieces)}")
     settings = settings or (ANYWHERE if conditions.anywhere else SupervectorSettings())
     speakers = np.array([piece.speaker for piece in pieces])
     if len(set(speakers) - {""}) < _FEWEST_IN_COHORT:

@@ -13,7 +13,7 @@ import pytest
 import soundfile
 
 from sv.embedding import catalogue
-from sv.embedding.network import load_network
+from sv.embedding.network import NetworkExtractor, load_network
 from sv.io.audio import Audio
 from sv.jobs.workers import forked_map
 from tests.networks import METADATA, toy_answer, write_toy
@@ -209,3 +209,36 @@ def test_the_real_hub(hub, refused, monkeypatch):
     monkeypatch.setitem(catalogue.NETWORKS, "text", served)
     assert served.revision in catalogue.locate("text")
     assert "has 3 inputs" in refused("extract-embeddings", "text", "a.wav", "ark:out")
+
+
+def test_a_recording_that_enrols_is_not_embedded_again_as_a_test(sv, refused, voices, monkeypatch):
+    toy, other = write_toy("toy.onnx"), write_toy("other.onnx", seed=1)
+    sv("make-data", "--first=2", voices, "both")
+    sv("make-data", "--first=1", voices, "enrol")
+    Path("trials").write_text(
+        "".join(f"synth000 {line.split()[0]}\n" for line in Path("both/utt2spk").read_text().splitlines())
+    )
+    sv("enrol-robust", "--write-embeddings=ark:vectors", toy, "enrol", "ark:models")
+    sv("add-noise", "--snr=20", "both", "ark:noisy")
+    passes = []
+    embed = NetworkExtractor.embed_features
+    monkeypatch.setattr(NetworkExtractor, "embed_features", lambda *arguments: passes.append(1) or embed(*arguments))
+    for audio, saved in (("both", 16), ("ark:noisy", 0)):
+        expected = sv("score-robust", toy, "ark:models", audio, "trials", "-")
+        without = len(passes)
+        assert sv("score-robust", "--embeddings=ark:vectors", toy, "ark:models", audio, "trials", "-") == expected
+        assert len(passes) == 2 * without - saved
+        passes.clear()
+    words = ["--embeddings=ark:vectors", other, "ark:models", "both", "trials", "-"]
+    assert "ark:vectors: is not a table that --write-embeddings made" in refused("score-robust", *words)
+
+
+def test_keep_going_rejects_the_trials_of_a_speaker_with_too_little_speech(sv, refused, speech):
+    toy = write_toy("toy.onnx")
+    write("ark:audio", {"long": Audio(speech, 16000), "short": Audio(speech[:3000], 16000)})
+    Path("trials").write_text("long long\nshort long\n")
+    assert "key short" in refused("enrol-robust", toy, "ark:audio", "ark:models")
+    sv("enrol-robust", "--keep-going", toy, "ark:audio", "ark:models")
+    assert "1 speakers with too little speech" in sv.err
+    said = sv("score-robust", "--decisions", "--threshold=-99", toy, "ark:models", "ark:audio", "trials", "-")
+    assert said == "long long 1.000000 accept\nshort long -15.984375 reject\n"

@@ -1,4 +1,3 @@
-import csv
 import os
 import random
 import re
@@ -11,38 +10,10 @@ import numpy as np
 import pytest
 import soundfile
 
+from tests.recipes.support import AWKWARD, made, outcome, recipe, results, table, typeset
 from tests.support import bash, wait_for
 
 SMALL = ("timit-noise", "--snrs", "10", "--systems", "AC0 AC1 AC5")
-AWKWARD = 'it\'s "JOB" $HOME <b>'
-
-
-def recipe(name, corpus, *options, work="work", **settings):
-    done = subprocess.run(
-        ["sv", "recipe", name, "--corpus", corpus, "--work", work, *options], capture_output=True, text=True, **settings
-    )
-    assert done.returncode == 0, done.stderr
-    return done
-
-
-def results(work="work"):
-    with open(f"{work}/results.tsv") as file:
-        return {
-            (row["condition"], row["system"], row["group"]): row
-            for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
-        }
-
-
-def made(done):
-    return [line[5:] for line in done.stderr.splitlines() if line.startswith("made ")]
-
-
-def outcome(work):
-    work = Path(work)
-    return {
-        str(path.relative_to(work)): path.read_bytes()
-        for path in [work / "results.tsv", work / "trials", *work.glob("scores/*/*")]
-    }
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +63,15 @@ def test_every_noise_system_with_awkward_names(voices, rng):
     assert not re.search(r'(src|href)="(?!data:)', page) and len(
         list(Path("work/figures").glob("*.pdf"))
     ) == page.count("<img")
+    assert "TIMIT, male: 41.0" in page and len(list(Path("work/figures").glob("det_*.png"))) == 5
+    baselines = {row["condition"]: row["other_system"] for row in table("work/differences.tsv")}
+    assert baselines == {"clean": "AC0", "white_10dB": "ACI", condition: "AC1"}
+    thresholds = {row["system"]: row["threshold"] for row in table("work/measures.tsv")}
+    assert (
+        thresholds["AC0"] == thresholds["AC5"]
+        and len({thresholds[name] for name in ("AC0", "AC5_power", "robust")}) == 3
+    )
+    assert "TIMIT: 42.0" in typeset("work/results.tex")
     assert Path("work/conf/subtraction.conf").read_text().count("mean EER") == 2
     assert not set(Path("work/dev/trials").read_text().split()[::3]) & set(Path("work/trials").read_text().split()[::3])
 
@@ -125,6 +105,9 @@ def test_both_room_studies_from_a_data_directory_at_8_khz(voices, rng):
     assert (
         len(list(Path("work/figures").glob("room_*.png"))) == 2
         and "APASCI, its room: 4.01" in Path("work/report.html").read_text()
+    )
+    assert all(row["misses"] for row in table("work/measures.tsv")) and "APASCI, its room" in typeset(
+        "work/results.tex"
     )
     assert not made(recipe("apasci-reverb", "data", *options))
     Path("audio/synth000-00.wav").write_bytes(Path("audio/synth000-01.wav").read_bytes())
@@ -190,6 +173,9 @@ def test_a_copied_recipe_with_a_runner_like_kaldis(voices, undisturbed):
         (["--systems", "AC9"], "no system AC9"),
         (["--noise", "gone.wav"], "no gone.wav"),
         (["--bogus", "1"], "no option --bogus"),
+        (["--snrs", "500"], "500 is not from -100 to 200 dB"),
+        (["--open-set=yes"], "--open-set is yes, not true or false"),
+        (["--baseline", "AC9"], "--baseline: AC9 is none of the systems"),
     ],
 )
 def test_bad_options(voices, options, message):
@@ -232,3 +218,51 @@ def test_a_copied_recipes_rate_holds_and_latin_1_names_reach_the_report(voices):
     assert "8000 Hz" in bash("sv describe ark:work/tmp/f/test/wav.1").stdout
     assert b"\n'=caf\xe9_10dB\tAC1" in Path("work/results.tsv").read_bytes()
     assert "=caf\ufffd" in Path("work/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "name, options, message",
+    [
+        ("timit-noise", "--noise a/hum.wav --noise b/hum.wav", "a/hum.wav and --noise b/hum.wav would both be"),
+        ("timit-noise", "--noise silent.wav", "silent.wav: the noise is silent"),
+        ("timit-noise", "--noise half.wav", "half.wav, in its second half: the noise is silent"),
+        ("timit-noise", "--noise empty", "empty: holds no audio files"),
+        ("apasci-reverb", "--t60s 0.005", "--t60s: "),
+        ("apasci-reverb", "--corpus faulty", "key synth003-02: its first channel is silent"),
+        ("robustness", "--corpus faulty --systems gmm", "is silent"),
+        ("robustness", "--noise a/hum.wav --noise b/hum.wav", "would both be the condition hum_5dB"),
+        ("robustness", "--noise mixed", "mixed/deep/silent.wav: the noise is silent"),
+        ("robustness", "--rirs mixed", "mixed/deep/silent.wav: the response is silent"),
+        ("robustness", "--rirs clean.wav", "the clean speech and --rirs"),
+        ("robustness", "--noise white --snrs=", "--noise needs at least one of --snrs"),
+        ("robustness", "--channels gsm", "gsm is not telephone"),
+        ("robustness", "--channels 3400-300", "the band 3400-300 must rise"),
+        ("robustness", "--durations 0", "--durations: 0 is not from"),
+        ("robustness", "--snrs 5 --together", "--together needs two of these"),
+        ("robustness", "--durations 1 --enrol-in-place", "--enrol-in-place needs a noise"),
+        ("robustness", "--systems gnn", "--systems: gnn: is not a file, nor one of the networks"),
+        ("robustness", "--systems=", "there is no system to run"),
+        ("robustness", "--system mine=half.wav", "half.wav: is a recording"),
+        ("robustness", "--scorer true", "--scorer: true is not NAME=COMMAND"),
+        ("robustness", "--scorer gmm=true", "there are two systems called gmm"),
+        ("robustness", "--scorer a/b=true", "the name a/b must"),
+        ("robustness", "--enhancer x=./gone", "./gone is not a program"),
+        ("robustness", "--enrolment a", "--enrolment has no effect without --trials"),
+        ("robustness", "--trials all.trials", "gmm must be trained on 20 recordings or more, but only 0"),
+    ],
+)
+def test_bad_inputs_are_refused_before_any_job(voices, rng, name, options, message):
+    noise = rng.normal(0, 0.1, 8000)
+    files = {"a/hum": noise, "b/hum": noise, "clean": noise, "mixed/a": noise, "half": np.append(noise, 0 * noise)}
+    for path, samples in (files | {"silent": 0 * noise, "mixed/deep/silent": 0 * noise}).items():
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(f"{path}.wav", samples, 16000)
+    os.mkdir("empty")
+    shutil.copytree(voices, "faulty")
+    shutil.copy("silent.wav", "faulty/synth003/02.wav")
+    names = [str(path.relative_to(voices)) for path in sorted(voices.glob("*/*"))]
+    Path("all.trials").write_text("".join(f"{int(a[:8] == b[:8])} {a} {b}\n" for a, b in zip(names, names[1:] + names)))
+    own = ["--systems=gmm"] * (name == "robustness")
+    done = bash('sv recipe "$@"', name, "--work=work", f"--corpus={voices}", *own, *options.split())
+    assert done.returncode == 1 and message in done.stderr and done.stderr.count("\n") == 1, done.stderr
+    assert not os.path.exists("work")

@@ -1,3 +1,4 @@
+import math
 import os
 
 import click
@@ -17,6 +18,7 @@ from sv.studies.made_trials import make_experiment
 from sv.studies.overlap import refuse_overlap
 from sv.studies.own_trials import own_experiment
 from sv.studies.survey import require_one_rate, survey, working_rate
+from sv.system.pieces import PIECE_SECONDS
 
 _USUAL_SECONDS = 5.0  # stands for a length that only decoding would tell
 
@@ -61,7 +63,7 @@ def command(
 ) -> None:  # fmt: skip
     """Choose the robustness recipe's trials and training speech, and divide them into shards.
 
-    Without FOLDER, print the shard count, the working sample rate, the seconds of training speech, and whether the
+    Without FOLDER, print the shard count, the working sample rate, the number of training recordings, and whether the
     corpus's own files can be given to other programs as they are.
     """
     experiment = _choose(corpus, trial_file, enrolment, train, tests=tests, base=relative_to, seed=seed)
@@ -80,6 +82,8 @@ def command(
         run.counts.update(models=len(experiment.models), trials=len(experiment.trials))
         return
     rate = round(read_feat_config(feat_config, sample_frequency=working_rate(speech)).config.sample_frequency)
-    seconds = sum(training_seen[key].seconds if key in training_seen else _USUAL_SECONDS for key in training.utt2spk)
+    lengths = [training_seen[key].seconds if key in training_seen else _USUAL_SECONDS for key in training.utt2spk]
+    # Training cuts a long recording into several.
+    recordings = sum(math.ceil(seconds / PIECE_SECONDS) for seconds in lengths)
     is_plain = all(key in seen and seen[key].is_plain and seen[key].rate == rate for key in speech.utt2spk)
-    run.outputs.write("-", f"{len(shards)} {rate} {seconds:.0f} {str(is_plain).lower()}\n")
+    run.outputs.write("-", f"{len(shards)} {rate} {recordings} {str(is_plain).lower()}\n")

@@ -1,13 +1,11 @@
 import click
 
 from sv.cli.options.audio import recording_options
+from sv.cli.options.embeddings import embedding_options, remembering
 from sv.cli.options.systems import front_end_option, system_argument, threshold_options
 from sv.cli.parsing import refuse_options, switch
 from sv.cli.stage import Run, stage
-from sv.embedding.remembered import from_entries
-from sv.errors import blame
 from sv.io.recordings import RecordingInput
-from sv.io.tables import read_table
 from sv.io.trial_lists import read_trials
 from sv.io.trials import write_scores
 from sv.system.decisions import accepts, choose_threshold
@@ -22,18 +20,14 @@ from sv.system.tables import score_table
 @click.argument("trial_file", metavar="TRIALS")
 @click.argument("target", metavar="SCORES")
 @switch("--decisions", "End each line with accept or reject.")
-@click.option(
-    "--embeddings",
-    metavar="TABLE",
-    help="From enrol-robust --write-embeddings: a test with the very samples of an enrolment is not embedded again.",
-)
+@embedding_options
 @threshold_options
 @recording_options
 @front_end_option
 def command(
     run: Run, system_name: str, model_table: str, source: str, trial_file: str, target: str, decisions: bool,
     false_accept: float | None, threshold: float | None, audio_input: RecordingInput, front_end: str | None,
-    embeddings: str | None,
+    embeddings: str | None, write_embeddings: str | None,
 ) -> None:  # fmt: skip
     """Score a list of trials against enrolled speakers.
 
@@ -43,11 +37,8 @@ def command(
     if not decisions:
         refuse_options(["false_accept", "threshold"], "without --decisions")
     system = load_system(system_name, front_end=front_end)
-    if embeddings:
-        entries = list(read_table(embeddings))
-        with blame(embeddings):
-            system, _ = system.remembering(from_entries(system.signature, entries))
     lowest = choose_threshold(system, false_accept, threshold) if decisions else None
     trials, stream = read_trials(trial_file), run.outputs.open(target)
-    scores = score_table(run, system, model_table, source, trials, audio_input, listing=trial_file)
+    with remembering(run, system, embeddings, write_embeddings) as system:
+        scores = score_table(run, system, model_table, source, trials, audio_input, listing=trial_file)
     write_scores(stream, trials, scores, None if lowest is None else accepts(scores, lowest))
