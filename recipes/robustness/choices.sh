@@ -114,7 +114,6 @@ divide_trials() {
   fi
   step divide-trials "${options[@]}" "${OUT}data"
   step env LC_ALL=C sort "${IN}data/trials" ">" "${OUT}trials"
-  choose_conditions
 }
 
 # Conditions. A part is one noise, room, channel or duration. Part N is called part_names[N], and stage_N is its command.

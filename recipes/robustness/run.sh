@@ -35,107 +35,121 @@ export SV_CALLERS_PATH=${SV_CALLERS_PATH:-$PATH} # for scorers and enhancers
 
 read_choices "$@"
 divide_trials
+choose_conditions
 front_end mfcc
 
-# Each function declares one kind of step. A SET is enrol, test or both. $enhancer_name is the enhancer that the rows
-# are now being declared for, and $plus is +NAME; both are empty for the rows without one.
+# Each function declares one kind of step. A SET is enrol, test or both. ENROLMENT is the condition that enrols, and ROW
+# is the results' name for the two conditions. All rows are declared once with no enhancer, and then once for each:
+# $enhancer_name is its name, and $plus is +NAME.
 
 # degrade SET CONDITION: set `audio` to a pipeline that gives the set's 16-bit samples in that condition.
 degrade() {
-  local part stage
-  audio=(copy-table --resample="$rate" --channel=0 "${IN}data/$1/$JOB" ark:- "|")
-  [[ $2 != clean ]] || return 0
-  for part in ${parts_of["$2"]}; do
+  local set=$1 condition=$2 part stage
+  audio=(copy-table --resample="$rate" --channel=0 "${IN}data/$set/$JOB" ark:- "|")
+  [[ $condition != clean ]] || return 0
+  for part in ${parts_of["$condition"]}; do
     stage="stage_${part}[@]"
     audio+=("${!stage}" --float ark:- ark:- "|")
   done
   audio+=(copy-table ark:- ark:- "|")
 }
 
-# store SET CONDITION: the audio as WAV files, through any enhancer, for as long as jobs need it. Sets `stored`.
+# store SET CONDITION: the audio as WAV files, through any enhancer, for as long as jobs need it. Sets stored[CONDITION].
 store() {
-  stored=tmp/audio/$2/$1$plus.$JOB
-  degrade "$1" "$2"
+  local set=$1 condition=$2 folder=tmp/audio/$2/$1$plus.$JOB
+  take_turn audio_rows
+  degrade "$set" "$condition"
   if [[ -n $plus ]]; then
     outside "$enhancer_name" enhancer
-    step "${turn[@]}" "${audio[@]}" run-enhancer "${program[@]}" ark:- "$BRIEF$stored"
-  elif [[ $2 == clean ]] && $is_plain; then
-    stored=data/$1/$JOB
+    step "${turn[@]}" "${audio[@]}" run-enhancer "${program[@]}" ark:- "$BRIEF$folder"
+  elif [[ $condition == clean ]] && $is_plain; then
+    folder=data/$set/$JOB
   else
-    step "${turn[@]}" "${audio[@]}" export-audio --scp ark:- "$BRIEF$stored"
+    step "${turn[@]}" "${audio[@]}" export-audio --scp ark:- "$BRIEF$folder"
   fi
+  stored["$condition"]=$folder
 }
 
 # hear SET CONDITION: set `audio` for one of sv's own systems, which reads files only after an enhancer.
 hear() {
-  if [[ -n $plus ]]; then audio=(copy-table "$IN${stored_for["$2"]}" ark:- "|"); else degrade "$1" "$2"; fi
+  local set=$1 condition=$2
+  if [[ -n $plus ]]; then audio=(copy-table "$IN${stored["$condition"]}" ark:- "|"); else degrade "$set" "$condition"; fi
 }
 
-# enrol SYSTEM CONDITION OPTION: sets `models`. Those enrolled in place serve one row, so they take turns on the disk.
+# embeddings SYSTEM CONDITION: set `keep` and `reuse`, the options that write and read a network's vectors. The first
+# step to hear a condition keeps them for the others: for clean speech that is enrolment, and otherwise the tests of the
+# row with clean enrolment.
+embeddings() {
+  local name=$1 condition=$2 vectors
+  vectors=tmp/embeddings/$condition/$name$plus.$JOB
+  [[ $condition != clean ]] || vectors=models/$name$plus/embeddings.$JOB
+  keep=--write-embeddings=ark:$OUT$vectors
+  reuse=--embeddings=ark:$IN$vectors
+}
+
+# enrol SYSTEM ENROLMENT: set `table` to the models. Those enrolled in place serve one row, so they take turns on the disk.
 enrol() {
-  local mark=$OUT spk2utt=--spk2utt=${IN}data/enrol/$JOB.models
-  models=models/$1$plus/speakers
-  hear enrol "$2"
-  if [[ $2 != clean ]]; then
-    mark=$BRIEF models=tmp/models/$2/$1$plus
+  local name=$1 enrolment=$2 spk2utt=--spk2utt=${IN}data/enrol/$JOB.models
+  embeddings "$name" "$enrolment"
+  hear enrol "$enrolment"
+  local models=models/$name$plus/speakers mark=$OUT vectors=$keep
+  if [[ $enrolment != clean ]]; then
+    models=tmp/models/$enrolment/$name$plus mark=$BRIEF vectors=$reuse
     take_turn in_place_rows
     audio=("${turn[@]}" "${audio[@]}")
   fi
-  if [[ $1 == gmm ]]; then
-    step "${audio[@]}" "${features[@]}" map-adapt "$spk2utt" "${IN}models/gmm/ubm" ark:- "ark:$mark$models.$JOB"
+  local output=ark:$mark$models.$JOB
+  if [[ $name == gmm ]]; then
+    step "${audio[@]}" "${features[@]}" map-adapt "$spk2utt" "${IN}models/gmm/ubm" ark:- "$output"
   else
-    step "${audio[@]}" enrol-robust "$spk2utt" --keep-going "$3" "${system_words[@]}" ark:- "ark:$mark$models.$JOB"
-  fi
-}
-
-# own_row SYSTEM CONDITION ENROLMENT ROW. The first step to hear a condition keeps a network's vectors for the others:
-# for clean speech that is enrolment, and otherwise the tests of the row with clean enrolment.
-own_row() {
-  local scores=tmp/scores/$4/$1$plus.$JOB vectors=tmp/embeddings/$2/$1$plus.$JOB
-  local reuse=--embeddings=ark:$IN$vectors keep=--write-embeddings=ark:$OUT$vectors
-  local rest=(ark:- "${IN}data/test/$JOB.trials" "$OUT$scores")
-  [[ $1 == gmm ]] || own_system "$1"
-  if [[ $3 == clean ]]; then
-    enrol "$1" clean "--write-embeddings=ark:${OUT}tmp/embeddings/clean/$1$plus.$JOB"
-  else
-    enrol "$1" "$3" "$reuse"
+    step "${audio[@]}" enrol-robust "$spk2utt" --keep-going "$vectors" "${system_words[@]}" ark:- "$output"
   fi
   all_shards "$models"
-  hear test "$2"
-  if [[ $1 == gmm ]]; then
+}
+
+# own_row SYSTEM CONDITION ENROLMENT ROW
+own_row() {
+  local name=$1 condition=$2 enrolment=$3 row=$4
+  local scores=tmp/scores/$row/$name$plus.$JOB
+  local rest=(ark:- "${IN}data/test/$JOB.trials" "$OUT$scores")
+  [[ $name == gmm ]] || own_system "$name"
+  enrol "$name" "$enrolment"
+  embeddings "$name" "$condition"
+  hear test "$condition"
+  if [[ $name == gmm ]]; then
     step "${audio[@]}" "${features[@]}" score "${IN}models/gmm/ubm" "${table[@]}" "${rest[@]}"
-  elif [[ $2 == "$3" ]]; then
+  elif [[ $condition == "$enrolment" ]]; then
     step "${audio[@]}" score-robust "$reuse" "${system_words[@]}" "${table[@]}" "${rest[@]}"
   else
     step "${audio[@]}" score-robust "$keep" "${system_words[@]}" "${table[@]}" "${rest[@]}"
   fi
-  step env LC_ALL=C sort "$IN$scores" ">" "${OUT}scores/$4/$1$plus"
+  step env LC_ALL=C sort "$IN$scores" ">" "${OUT}scores/$row/$name$plus"
 }
 
 # outside_row SCORER CONDITION ENROLMENT ROW: one call has all the trials, so that --nj cannot matter to it.
 outside_row() {
-  outside "$1" scorer
-  step run-scorer "${program[@]}" --enrol="$IN${stored_for["$3"]}" --test="$IN${stored_for["$2"]}" \
-    --spk2utt="${IN}data/models" "${IN}trials" "${OUT}scores/$4/$1$plus"
+  local name=$1 condition=$2 enrolment=$3 row=$4
+  outside "$name" scorer
+  step run-scorer "${program[@]}" --enrol="$IN${stored["$enrolment"]}" --test="$IN${stored["$condition"]}" \
+    --spk2utt="${IN}data/models" "${IN}trials" "${OUT}scores/$row/$name$plus"
 }
 
 # rows CONDITION: every system's, with clean enrolment and in place.
 rows() {
-  local name enrolment row enrolments=(clean) set=test readers=()
-  [[ $1 != clean ]] || set=both
-  if is_enrolled_in "$1"; then set=both enrolments+=("$1"); fi
-  take_turn audio_rows
-  store "$set" "$1"
-  stored_for["$1"]=$stored
+  local condition=$1 name enrolment row enrolments=(clean) set=test readers=()
+  [[ $condition != clean ]] || set=both
+  if is_enrolled_in "$condition"; then set=both enrolments+=("$condition"); fi
+  store "$set" "$condition"
   for enrolment in "${enrolments[@]}"; do
-    [[ $enrolment == clean ]] && row=$1 || row=$1_in_place
+    row=$condition
+    [[ $enrolment == clean ]] || row+=_in_place
     for name in "${own_names[@]}"; do
-      own_row "$name" "$1" "$enrolment" "$row"
+      own_row "$name" "$condition" "$enrolment" "$row"
       [[ $enrolment == clean ]] || in_place_rows+=("scores/$row/$name$plus")
       [[ -z $plus ]] || readers+=("scores/$row/$name$plus")
     done
     for name in "${scorer_names[@]}"; do
-      outside_row "$name" "$1" "$enrolment" "$row"
+      outside_row "$name" "$condition" "$enrolment" "$row"
       readers+=("scores/$row/$name$plus")
     done
   done
@@ -147,7 +161,7 @@ step copy-table --resample="$rate" --channel=0 "${IN}data/background" ark:- "|" 
   train-ubm --num-gauss=256 --seed="$seed" ark:- "${OUT}models/gmm/ubm"
 step train-robust --seed="$seed" --sample-frequency="$rate" --channel=0 "${IN}data/background" --output="${OUT}models/robust/system"
 
-declare -A stored_for=()
+declare -A stored=()
 audio_rows=() in_place_rows=()
 for enhancer_name in "" "${enhancer_names[@]}"; do
   plus=${enhancer_name:++$enhancer_name}

@@ -101,6 +101,8 @@ class Driver:
             return "the toolkit changed"
         if stamp["command"] != task.command:
             return "its command changed"
+        if dropped := sorted(stamp["inputs"].keys() - set(task.inputs)):
+            return f"it no longer reads {dropped[0]}"
         for path, digest in self._inputs(task).items():
             if digest != stamp["inputs"].get(path):
                 return f"{path} changed"

@@ -24,6 +24,7 @@ NEEDS = "\x05"  # begins an input that is left off the command line
 AFTER = "\x06"  # begins another step's output, which this step waits for but does not read
 
 SCRATCH = "tmp"  # outputs in here may be deleted; they are remade only when another step needs them
+_MARK = re.compile(f"[{IN}{OUT}{BRIEF}{NEEDS}{AFTER}]")
 _UNMARKED = dict.fromkeys(map(ord, (IN, OUT, BRIEF)))
 
 Words = tuple[str, ...]
@@ -68,6 +69,10 @@ def _command(words: Words) -> str:
     return shell_command([word.translate(_UNMARKED) for word in words if not word.startswith((NEEDS, AFTER))])
 
 
+def _shown(text: str) -> str:
+    return text.replace(JOB, "$JOB")
+
+
 def _file_name(output: str) -> str:
     """Return a name for the step's logs and scripts that any runner passes on unharmed."""
     plain = output.replace(JOB, "shard")
@@ -93,18 +98,23 @@ class Plan:
         self._jobs = jobs
         self._declared: dict[str, Words] = {}
         self._steps: dict[Words, Step] = {}
+        self._awaited: list[tuple[Step, list[str]]] = []  # steps whose `follows` are still to be found
         for words in dict.fromkeys(map(tuple, declared)):
             self._declare(words)
 
     def _declare(self, words: Words) -> None:
         if not _outputs(words):
-            shown = _command(words).replace(JOB, "$JOB")[:60]
             raise SvError(
-                f"the step `{shown}` declares no output: put $OUT before each path that it writes, and $IN before "
-                "each that it reads; the changelog tells how to upgrade a copied recipe"
+                f"the step `{_shown(_command(words))[:60]}` declares no output: put $OUT before each path that it "
+                "writes, and $IN before each that it reads; the changelog tells how to upgrade a copied recipe"
             )
         if any(not path.startswith(f"{SCRATCH}/") for path in _marked(words, BRIEF)):
             raise SvError(f"the brief output {_marked(words, BRIEF)[0]} must lie in {SCRATCH}/")
+        # A step is run again whole when its scratch is wanted back, while other steps may be reading the rest.
+        if len({path.startswith(f"{SCRATCH}/") for path in _outputs(words)}) > 1:
+            raise SvError(
+                f"the step that writes {_shown(_outputs(words)[0])} must write only in {SCRATCH}/, or not there"
+            )
         for path in self._all_shards(tuple(_outputs(words))):
             if os.path.isabs(path) or ".." in PurePath(path).parts:
                 raise SvError(f"a step's output {path} lies outside the work folder")
@@ -125,20 +135,28 @@ class Plan:
         numbers = range(1, self._jobs + 1)
         return tuple(word.replace(JOB, str(n)) for word in words for n in (numbers if JOB in word else [1]))
 
-    def producer(self, path: str) -> Step | None:
-        """Return the step that writes a path, or a folder above it."""
+    def _writer(self, path: str) -> Words | None:
         while path and path not in self._declared:
             path = path.rpartition("/")[0]
-        if not path:
+        return self._declared.get(path)
+
+    def producer(self, path: str) -> Step | None:
+        """Return the step that writes a path, or a folder above it."""
+        words = self._writer(path)
+        if not words:
             return None
-        words = self._declared[path]
         if words not in self._steps:
             self._steps[words] = self._build(words)
         return self._steps[words]
 
     def goals(self, paths: list[str]) -> list[Step]:
         """Return the steps that write these paths."""
-        return self._producers(list(map(os.path.normpath, paths)), "the goal")
+        goals = self._producers(list(map(os.path.normpath, paths)), "the goal")
+        # Steps that take turns form a chain too long to follow by recursion.
+        while self._awaited:
+            step, awaited = self._awaited.pop()
+            step.follows = self._producers(awaited, "the awaited")
+        return goals
 
     def _producers(self, paths: list[str], role: str) -> list[Step]:
         steps = []
@@ -154,7 +172,18 @@ class Plan:
         if SCRATCH in inside.parts[:1] or any(str(each) in self._declared for each in (inside, *inside.parents)):
             raise SvError(f"{path}: lies where the recipe writes; move it, or choose another --work")
 
+    def _refuse_unmarked(self, words: Words) -> None:
+        """A forgotten mark would have the step run before its input is made, or keep a stale result."""
+        for word in self._all_shards(words):
+            path = re.split("[=:]", word)[-1]
+            # An option's value may be a name or a command, so there only the very path of an output counts.
+            if word.startswith("--") and not ("/" in path and path in self._declared):
+                continue
+            if not _MARK.search(word) and self._writer(path) not in (None, words):
+                raise SvError(f"the step that writes {_shown(_outputs(words)[0])} reads {path}, so put $IN before that")
+
     def _build(self, words: Words) -> Step:
+        self._refuse_unmarked(words)
         name = _outputs(words)[0]
         if JOB in name:
             shards = [tuple(word.replace(JOB, str(n)) for word in words) for n in range(1, self._jobs + 1)]
@@ -167,5 +196,5 @@ class Plan:
         for path in filter(os.path.isabs, inputs):
             self._refuse_if_ours(path)
         step.needs = self._producers([path for path in inputs if not os.path.isabs(path)], "the input")
-        step.follows = self._producers(_marked(shards[0], AFTER), "the awaited")
+        self._awaited.append((step, _marked(shards[0], AFTER)))
         return step

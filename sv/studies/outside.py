@@ -83,7 +83,7 @@ def run_scorer(
 ) -> np.ndarray:  # fmt: skip
     """Return the scorer's score for each trial. `enrolment` and `tests` give each utterance's WAV file.
 
-    The scorer learns no labels, so each test is its own speaker. Its lists are put in a folder below `scratch`.
+    The trials go without their labels, and each test is its own speaker. Its lists are put in a folder below `scratch`.
     """
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         paths = {name: f"{folder}/{name}" for name in ("enrol", "test", "trials", "scores")}

@@ -52,6 +52,11 @@ def _overlap(one: Segment, other: Segment) -> bool:
     return shares_a_channel and shared_seconds >= min(one.end - one.start, other.end - other.start) / 2
 
 
+def sources(data: DataDir) -> dict[str, Hashable]:
+    """Return something for each utterance that is equal for two keys of the very same speech."""
+    return {stretch.key: (stretch.place, stretch.segment._replace(recording="")) for stretch in _stretches(data)}
+
+
 def refuse_overlap(heard: DataDir, tests: DataDir, *, role: str = "enrolment") -> None:
     """Refuse a test that is also speech which a system learns from. A copy in another file cannot be seen."""
     by_place: dict[Hashable, list[_Stretch]] = {}

@@ -13,9 +13,10 @@ from sv.io.folders import as_key, has_audio_suffix
 from sv.io.trials import Trials
 from sv.studies.days import recording_days
 from sv.studies.experiment import Experiment, count_speech, training_sample
+from sv.studies.overlap import sources
 from sv.studies.people import Sides, trial_speakers
 
-_MOST_CONTRADICTED = 0.01  # the share of nontarget trials that may lie within one speaker of the corpus
+_MOST_CONTRADICTED = 0.01  # the share of either kind of trial whose label may go against the corpus's speakers
 
 
 def _plain(name: str) -> str:
@@ -96,6 +97,13 @@ def _agrees(sides: Sides, is_target: np.ndarray) -> bool:
     return bool(np.mean(sides[0][~is_target] == sides[1][~is_target]) <= _MOST_CONTRADICTED)
 
 
+def _has_one_name_each(speech: DataDir, trials: Trials, models: dict[str, list[str]]) -> bool:
+    """Tell whether target trials stay within a speaker's name, as they do not where the "speakers" are sessions."""
+    enrolled = np.array([speech.utt2spk[models[model][0]] for model in trials.models])[trials.model_index]
+    tested = np.array([speech.utt2spk[test] for test in trials.tests])[trials.test_index]
+    return bool(np.mean((enrolled != tested)[trials.labels()]) <= _MOST_CONTRADICTED)
+
+
 def _name_speakers(speech: DataDir, trials: Trials, models: dict[str, list[str]]) -> tuple[DataDir, str]:
     """Give speech without speakers those that the trials show, since intervals resample people. Say how, too."""
     try:
@@ -112,10 +120,11 @@ def _name_speakers(speech: DataDir, trials: Trials, models: dict[str, list[str]]
 
 def _describe_days(speech: DataDir, trials: Trials, models: dict[str, list[str]]) -> str:
     days = recording_days(speech)
+    source = sources(speech)
     counts = Counter[str]()
     for row in np.flatnonzero(trials.labels()):
         test, enrolled = trials.tests[trials.test_index[row]], models[trials.models[trials.model_index[row]]]
-        counts["itself"] += test in enrolled
+        counts["itself"] += any(source[key] == source[test] for key in enrolled)
         counts["apart"] += test in days and all(days.get(key, days[test]) != days[test] for key in enrolled)
     apart = f"By the folders, {counts['apart']:,} of {trials.labels().sum():,} target trials span two recording days."
     itself = f" {counts['itself']:,} test a recording that their model enrolled on, which flatters every system."
@@ -161,12 +170,16 @@ def own_experiment(
     notes = {"Trials": f"The user's own, {listing}: {len(models):,} models and {len(trials.tests):,} tests. {days}"}
     if not has_speakers:
         speech, notes["Speakers"] = _name_speakers(speech, trials, models)
+    names_are_people = has_speakers and _has_one_name_each(speech, trials, models)
+    is_unknown = bool(training) and not names_are_people
     source = "from --train"
     if not training:
-        training, source = _choose_training(corpus if has_speakers else None, speech, set(trials.tests))
+        training, source = _choose_training(corpus if names_are_people else None, speech, set(trials.tests))
     training = training_sample(training, seed)
     heard = len(set(training.spk2utt) & set(speech.spk2utt))
     notes["Strangers"] = f"The recipe's training heard {heard or 'none'} of the trials' speakers, going by their names."
+    if is_unknown:
+        notes["Strangers"] = "The corpus's names are not people's, so they cannot tell whom training heard."
     notes["Training speech"] = f"{count_speech(training)}: {source}." if training.utt2spk else "None."
     rows = zip(trials.model_index.tolist(), trials.test_index.tolist(), labels.tolist())
     listed_trials = sorted((trials.models[model], trials.tests[test], label) for model, test, label in rows)

@@ -45,15 +45,16 @@ def place_of(path: str) -> tuple[str, str]:
 
 def _groups(trials: Trials, data: DataDir, speakers: Sides) -> dict[str, np.ndarray]:
     """A gender's trials are those with that gender on both sides."""
-    groups, labels = {"all": np.ones(len(trials), bool)}, trials.labels()
+    labels = trials.labels()
+    # A model is a speaker, an utterance, or a name whose person is known only from the tests.
+    model_speakers = [model if model in data.spk2gender else data.utt2spk.get(model, "") for model in trials.models]
+    model_genders = np.array([data.spk2gender.get(speaker, "") for speaker in model_speakers])
+    test_genders = np.array([data.spk2gender.get(data.utt2spk[test], "") for test in trials.tests])
+    groups = {"all": np.ones(len(trials), bool)}
     for gender in "fm":
-        models = np.array([data.spk2gender.get(model) == gender for model in trials.models])[trials.model_index]
-        tests = np.array([data.spk2gender.get(data.utt2spk[test]) == gender for test in trials.tests])[
-            trials.test_index
-        ]
-        # A model that is named for no speaker has the gender of its person's other recordings.
-        enrolled = np.array([data.spk2gender.get(data.utt2spk.get(model, "")) == gender for model in trials.models])
-        chosen = tests & (models | enrolled[trials.model_index] | np.isin(speakers[0], speakers[1][tests]))
+        tests = (test_genders == gender)[trials.test_index]
+        models = (model_genders == gender)[trials.model_index] | np.isin(speakers[0], speakers[1][tests])
+        chosen = models & tests
         if labels[chosen].any() and not labels[chosen].all():
             groups[gender] = chosen
     return groups

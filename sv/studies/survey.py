@@ -10,6 +10,7 @@ from sv.io.objects import expect, load
 
 _BLOCK_FRAMES = 2048
 _PAPERS_RATE = 16000
+_FRAME_SECONDS = 0.025
 _SILENT = "its first channel is silent; take it out"
 
 
@@ -71,6 +72,14 @@ def require_one_rate(name: str, rates: dict[str, int]) -> None:
     if len(examples) > 1:
         listed = ", ".join(f"{key} has {rate} Hz" for rate, key in examples.items())
         raise SvError(f"{name}: the sample rates differ: {listed}")
+
+
+def require_a_frame(name: str, seen: dict[str, Glance]) -> None:
+    """Refuse an utterance that is too short to give any features."""
+    for key, glance in seen.items():
+        if glance.seconds < _FRAME_SECONDS:
+            with blame(name, key):
+                raise SvError(f"it lasts only {1000 * glance.seconds:.1f} ms, which is less than a frame; take it out")
 
 
 def working_rate(data: DataDir) -> int:

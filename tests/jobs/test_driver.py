@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sv.jobs.plan import AFTER, BRIEF, IN, JOB
+from sv.jobs.plan import AFTER, BRIEF, IN, JOB, NEEDS, OUT
 from tests.support import bash, run_steps, wait_for
 
 
@@ -171,12 +171,33 @@ def test_a_goal_must_exist_in_the_end(steps):
 
 def test_only_marked_paths_are_inputs():
     Path("file").write_text("1")
-    steps = [["echo", "1", ">", "other"], ["echo", "other", os.path.abspath("file"), ">", "result"]]
+    path = os.path.abspath("file")
+    steps = [["echo", "1", ">", "other"], ["echo", "--name=other", path, ">", "result"]]
     assert run(steps) == ["result"]
     Path("file").write_text("2")
     assert run(steps) == []
-    job = run_steps([["cat", f"{IN}nowhere", ">", "result"]])
-    assert "no step of the plan writes the input nowhere" in job.communicate()[0] and job.returncode == 1
+    assert run([steps[0], [NEEDS + path, *steps[1]]]) == ["result"]
+    assert run(steps, "--dry-run") == [f"would make result: it no longer reads {path}"]
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        ([f"{IN}nowhere"], "no step of the plan writes the input nowhere"),
+        ([f"ark:tmp/other.{JOB}"], "the step that writes result reads tmp/other.1, so put $IN before that"),
+        (["--config=tmp/other.2"], "reads tmp/other.2, so put $IN"),
+        ([f"{OUT}tmp/more"], "the step that writes result must write only in tmp/, or not there"),
+    ],
+)
+def test_wrong_marks_are_refused(words, message):
+    job = run_steps([["echo", ">", f"tmp/other.{JOB}"], ["echo", *words, ">", "result"]])
+    assert message in job.communicate()[0] and job.returncode == 1
+
+
+def test_a_long_chain_of_turns():
+    steps = [[f"{AFTER}row/{number}", "echo", ">", f"row/{number + 1}"] for number in range(1500)]
+    steps += [["echo", ">", "row/0"], ["cat", f"{IN}row/1500", ">", "result"]]
+    assert len(run(steps, "--dry-run")) == 1502
 
 
 def test_a_step_without_marks_says_what_to_do(refused):

@@ -85,6 +85,22 @@ def test_a_list_may_name_a_recording_in_any_usual_way(sv, corpus, form):
     assert len(read_data("data/background").spk2utt) == 10
 
 
+def test_sessions_are_not_taken_for_people(sv, corpus):
+    """Here s4 and s6 are one person, so the corpus's other folders could be that person's too."""
+    Path("list").write_text("1 4mon0 6tue0\n1 4mon1 6tue0\n1 5mon0 7tue0\n0 4mon0 7tue0\n0 5mon0 6tue0\n")
+    sv("divide-trials", "--trials=list", corpus, "data")
+    assert set(read_data("data/background").utt2spk) == {"4mon0", "4mon1", "5mon0"} and "heard 2" in notes()
+    record("others/t1/a.wav")
+    sv("divide-trials", "--trials=list", "--train=others", corpus, "data")
+    assert "cannot tell" in notes()
+
+
+def test_a_test_that_enrols_under_another_name_is_counted(sv, corpus):
+    Path("list").write_text("1 4mon0 s4/mon/4mon0.wav\n1 4mon1 4tue0\n0 5mon0 4tue0\n")
+    sv("divide-trials", "--trials=list", corpus, "data")
+    assert "1 test a recording that their model enrolled on" in notes()
+
+
 def test_a_speaker_enrols_on_what_is_no_test_or_on_another_corpus(sv, corpus):
     Path("list").write_text("s4 s4-tue-4tue0 target\ns4 s5-tue-5tue0 nontarget\ns5 s4-wed-4wed0 nontarget\n")
     sv("divide-trials", "--trials=list", corpus, "data")
@@ -142,6 +158,11 @@ def test_a_recording_in_both_roles_is_in_one_shard(sv, corpus):
     assert sv("divide-trials", "--trials=list", "--nj=3", corpus).split()[::3] == ["3", "true"]
     sv("divide-trials", "--trials=list", "--nj=3", corpus, "data")
     assert sorted(key for number in "123" for key in read_data(f"data/both/{number}").utt2spk) == sorted(names)
+
+
+def test_a_recording_without_a_frame_is_refused(refused, corpus):
+    soundfile.write("corpus/s5/tue/5tue0.wav", np.arange(160) / 200, 16000)
+    assert "key s5-tue-5tue0: it lasts only 10.0 ms" in refused("divide-trials", corpus)
 
 
 def test_a_silent_segment_is_found(refused, sv, corpus):

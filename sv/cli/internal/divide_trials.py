@@ -17,7 +17,7 @@ from sv.studies.layout import anchored
 from sv.studies.made_trials import make_experiment
 from sv.studies.overlap import refuse_overlap
 from sv.studies.own_trials import own_experiment
-from sv.studies.survey import require_one_rate, survey, working_rate
+from sv.studies.survey import require_a_frame, require_one_rate, survey, working_rate
 from sv.system.pieces import PIECE_SECONDS
 
 _USUAL_SECONDS = 5.0  # stands for a length that only decoding would tell
@@ -76,6 +76,8 @@ def command(
     shards = make_shards(experiment, nj, {key: seen[key].seconds if key in seen else 1 for key in speech.utt2spk})
     if folder:
         seen |= survey(speech.subset(key for key in speech.utt2spk if key not in seen), thorough=True)
+    require_a_frame(speech.name, seen)
+    require_a_frame(training.name, training_seen)
     require_one_rate(speech.name, {key: glance.rate for key, glance in seen.items()})
     if folder:
         write_experiment(run.outputs, folder, experiment, shards)
