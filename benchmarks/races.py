@@ -12,6 +12,7 @@ from sklearn.metrics import roc_curve
 from sklearn.mixture import GaussianMixture
 
 from benchmarks.harness import FRONT_END, Race, prepare, shell
+from benchmarks.vector_races import back_ends, extractor_training, ivector_extraction
 from sv.cli.options.front_end import read_feat_config
 from sv.evaluation.roc import Roc
 from sv.frontend.cepstrum import cepstral_matrix
@@ -409,4 +410,7 @@ def untuned(folder):
         yield score_race(f"score, {count} Gaussians", folder, count)
 
 
-ALL = (start_up, features, em, training, adaptation, scoring, room, reverberation, eer, noise, threads, untuned)
+ALL = (
+    *(start_up, features, em, training, adaptation, scoring, room, reverberation, eer, noise, threads, untuned),
+    *(ivector_extraction, extractor_training, back_ends),
+)

@@ -1,11 +1,13 @@
 """Limits on input, each above any real use. docs/formats.md lists them for users."""
 
 OBJECT_BYTES = 1 << 31
+MODEL_BYTES = 1 << 34
 DIMENSION = 1 << 20
 LINE_BYTES = 1 << 24
 KEY_BYTES = 4096
 GAUSSIANS = 16384
 MODEL_DIMENSION = 1024
+VECTOR_DIMENSION = 4096
 SAMPLE_RATE = 768_000
 CHANNELS = 1024
 ORDER = 1000

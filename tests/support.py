@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import av
 import numpy as np
 
+from sv.gmm.full import FullGmm
 from sv.gmm.model import DiagGmm
 from sv.io.outputs import Outputs
 from sv.io.tables import TableWriter, read_table
@@ -34,6 +35,13 @@ def scores_of(text):
 
 def random_gmm(rng, count, dim):
     return DiagGmm(rng.dirichlet(np.full(count, 5)), rng.normal(20, 2, (count, dim)), rng.uniform(1, 4, (count, dim)))
+
+
+def random_full_gmm(rng, count, dim):
+    """The Gaussians overlap, so that a frame has several."""
+    roots = rng.normal(size=(count, dim, 4 * dim + 4))
+    means = rng.normal(20, 1 / np.sqrt(dim), (count, dim))
+    return FullGmm(rng.dirichlet(np.full(count, 5)), means, roots @ roots.swapaxes(1, 2) / roots.shape[2])
 
 
 def bash(script, *arguments, **options):

@@ -1,7 +1,7 @@
 # The robustness recipe's options, turned into lists of systems and conditions. Nothing here runs a job.
 # shellcheck shell=bash disable=SC2034,SC2154
 
-most_conditions=500 fewest_training=20
+most_conditions=500 fewest_training=20 trained_here="gmm|robust|ivector"
 own_names=() scorer_names=() enhancer_names=() conditions=() row_conditions=(clean)
 declare -A given=() files_of=() parts_of=()
 
@@ -42,19 +42,22 @@ name_value() {
   given["$kind/$name"]=$value
 }
 
+# is_trained_here NAME
+is_trained_here() { [[ $1 =~ ^($trained_here)$ ]]; }
+
 choose_systems() {
   local each name value
   for each in $systems; do
     name_value systems "$each=$each"
     own_names+=("$name")
-    [[ $name != gmm && $name != robust ]] || continue
+    ! is_trained_here "$name" || continue
     [[ ! -e $name || -d $name ]] || die "--systems takes names; for the file $name, give --system NAME=$name"
     check systems check-inputs --system="$name"
     files_of["system/$name"]=${found[0]}
   done
   for each in "${system[@]}"; do
     name_value system "$each"
-    [[ $name != gmm && $name != robust ]] || die "--system: $name is the recipe's own; choose another name"
+    ! is_trained_here "$name" || die "--system: $name is the recipe's own; choose another name"
     own_names+=("$name")
     [[ $value != \~/* ]] || value=$HOME/${value#\~/}
     front_end_for "$value"
@@ -87,8 +90,8 @@ front_end_for() {
 
 # own_system NAME: set `system_words` to what enrol-robust and score-robust take as that SYSTEM.
 own_system() {
-  system_words=("${IN}models/robust/system")
-  [[ $1 != robust ]] || return 0
+  system_words=("${IN}models/$1/system")
+  ! is_trained_here "$1" || return 0
   front_end_for "${given["system/$1"]}"
   system_words=("$NEEDS${files_of["system/$1"]}" "${front_end_option[@]}" "${given["system/$1"]}")
 }
@@ -109,7 +112,7 @@ divide_trials() {
   options+=("$IN$corpus")
   summary=$(divide-trials --feat-config="$recipe/conf/mfcc.conf" "${options[@]//$IN/}") || withdraw
   read -r nj rate recordings is_plain <<<"$summary"
-  if ((recordings < fewest_training)) && [[ " $systems " =~ \ (gmm|robust)\  ]]; then
+  if ((recordings < fewest_training)) && [[ " $systems " =~ \ ($trained_here)\  ]]; then
     die "${BASH_REMATCH[1]} must be trained on $fewest_training recordings or more, but only $recordings can be spared; give --train DIR, or other --systems"
   fi
   step divide-trials "${options[@]}" "${OUT}data"

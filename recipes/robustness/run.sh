@@ -3,7 +3,7 @@
 # Usage: sv recipe robustness --corpus DIR --work DIR [OPTION...]
 #
 # Systems (the last three options may be repeated)
-#   --systems "A B"          from gmm, robust and networks by name (gmm robust campplus); "" for none
+#   --systems "A B"          from gmm, robust, ivector and networks by name (gmm robust campplus); "" for none
 #   --system NAME=FILE       a file from train-robust, or an ONNX network; --front-end KIND if that has no metadata
 #   --scorer NAME=COMMAND    an outside system, run as COMMAND ENROL TEST TRIALS SCORES
 #   --enhancer NAME=COMMAND  a denoiser, run as COMMAND IN_FOLDER OUT_FOLDER; it gives the rows SYSTEM+NAME
@@ -11,7 +11,7 @@
 #   --trials FILE            labelled, as Kaldi, VoxCeleb or NIST writes them; without it they are made
 #   --enrolment FILE|DIR     with --trials: each model's utterances, or a corpus that has the models
 #   --tests N                without --trials: most tests of a speaker (12)
-#   --train DIR              other speakers, to train gmm and robust on; without it, some of the corpus's
+#   --train DIR              other speakers, to train gmm, robust and ivector on; without it, some of the corpus's
 # Conditions (with none of the first six: --noise white --t60s 0.6 --channels telephone)
 #   --noise white|pink|AUDIO|FOLDER   may be repeated
 #   --snrs "5 15"            SNRs in dB (5 15)
@@ -159,7 +159,9 @@ rows() {
 features=(extract-feats --config="${IN}conf/mfcc.conf" --seed="$seed" ark:- ark:- "|")
 step copy-table --resample="$rate" --channel=0 "${IN}data/background" ark:- "|" "${features[@]}" \
   train-ubm --num-gauss=256 --seed="$seed" ark:- "${OUT}models/gmm/ubm"
-step train-robust --seed="$seed" --sample-frequency="$rate" --channel=0 "${IN}data/background" --output="${OUT}models/robust/system"
+training=(train-robust --seed="$seed" --sample-frequency="$rate" --channel=0 "${IN}data/background")
+step "${training[@]}" --output="${OUT}models/robust/system"
+step "${training[@]}" --ivectors --output="${OUT}models/ivector/system"
 
 declare -A stored=()
 audio_rows=() in_place_rows=()

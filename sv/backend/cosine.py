@@ -1,11 +1,12 @@
 """Back ends whose score is one dot product, of a speaker's weights and a test's vector."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 
+from sv.backend.lda import apply_transform
 from sv.backend.transforms import Damping, unit
 
 
@@ -90,3 +91,13 @@ class Cosine:
     def likeness(self, totals: Sequence[np.ndarray]) -> np.ndarray:
         vectors = np.array([unit(total) for total in totals])
         return vectors @ vectors.T
+
+
+@dataclass(frozen=True, eq=False)
+class WhitenedCosine(Cosine):
+    """The same, after every vector has been through the (size, size + 1) affine map `whitening`."""
+
+    whitening: np.ndarray = field(kw_only=True)
+
+    def prepare_test(self, vector: np.ndarray) -> np.ndarray:
+        return super().prepare_test(apply_transform(self.whitening, vector))

@@ -41,6 +41,12 @@ SECTIONS = (
         "extract-feats compute-vad normalize-feats add-noise track-noise spec-sub contaminate-rir telephone augment",
     ),
     Section("GMM-UBM", "gmm", "train-ubm acc-stats sum-accs update-ubm map-adapt ame-adapt estimate-channel score"),
+    Section("I-vectors", "ivectors", "train-full-ubm compute-posteriors train-extractor update-model extract-ivectors"),
+    Section(
+        "Back ends, for any vectors",
+        "vectors",
+        "train-transform transform-vectors train-plda adapt-plda score-embeddings",
+    ),
     Section("Recipes and jobs", "recipes", "recipe run-local run-slurm"),
     Section(
         "Inside the recipes",

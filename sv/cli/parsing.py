@@ -16,7 +16,7 @@ Decorator = Callable[[Callable[..., Any]], Any]
 KALDI_ONLY = (
     *("--debug-mel", "--max-feature-vectors", "--min-duration", "--output-format", "--utt2spk", "--vtln-map"),
     *("--write-utt2dur", "--print-args", "--verbose", "--gselect", "--weights", "--update-flags", "--mix-up"),
-    "--use-log-fbank",
+    *("--use-log-fbank", "--use-weights", "--acoustic-weight", "--max-count", "--diagonalize", "--update-variances"),
 )
 
 

@@ -1,4 +1,4 @@
-"""The settings of a system on supervectors. They are stored with a trained system."""
+"""The settings of a system on supervectors or i-vectors. They are stored with a trained system."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,8 +16,8 @@ class Stream(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SupervectorSettings:
-    """The defaults suit tests in noise alone, or in a known room."""
+class StreamSettings:
+    """The front end, and how large the UBM of each of its streams is."""
 
     streams: tuple[Stream, ...] = (Stream(26, 20, 20, 3), Stream(64, 48, 16, 2), Stream(0, 24, 24, 2))
     root: float = 0.1  # compression of the band energies; 0 is the logarithm
@@ -25,11 +25,6 @@ class SupervectorSettings:
     tracker_frames: int = 300
     copies: int = 6  # of each training and enrolment recording
     gaussians: int = 128
-    shrink: float = 200.0  # frames that pull each Gaussian's full covariance toward its diagonal
-    relevance: float = 0.2
-    rank: int = 100  # directions of large variance that are damped
-    label_weight: float = 0.0  # how much of a labelled speaker's mean is set aside while those are found
-    cohort_rank: int = 0  # directions of the training speakers' models against which each test is scaled
 
     def __post_init__(self) -> None:
         require_range("the number of streams", len(self.streams), 1, 16)
@@ -43,6 +38,34 @@ class SupervectorSettings:
         require_count("the setting tracker_frames", self.tracker_frames, 1, 1_000_000)
         require_count("the setting copies", self.copies, 0, 100)
         require_count("the setting gaussians", self.gaussians, 1, limits.GAUSSIANS)
+
+
+@dataclass(frozen=True)
+class IvectorSettings(StreamSettings):
+    """There is one stream."""
+
+    streams: tuple[Stream, ...] = (Stream(40, 30, 20, 3),)
+    copies: int = 9
+    rank: int = 200  # the i-vectors' size
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_count("the number of streams", len(self.streams), 1, 1)
+        require_count("the setting rank", self.rank, 2, limits.MODEL_DIMENSION)
+
+
+@dataclass(frozen=True)
+class SupervectorSettings(StreamSettings):
+    """The defaults suit tests in noise alone, or in a known room."""
+
+    shrink: float = 200.0  # frames that pull each Gaussian's full covariance toward its diagonal
+    relevance: float = 0.2
+    rank: int = 100  # directions of large variance that are damped
+    label_weight: float = 0.0  # how much of a labelled speaker's mean is set aside while those are found
+    cohort_rank: int = 0  # directions of the training speakers' models against which each test is scaled
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         require_range("the setting shrink", self.shrink, 1e-9, 1e12)
         require_range("the setting relevance", self.relevance, 1e-9, 1e9)
         require_range("the setting label_weight", self.label_weight, 0, 1)

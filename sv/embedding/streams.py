@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sv.embedding.settings import SupervectorSettings
+from sv.embedding.settings import StreamSettings
 from sv.frontend.cepstrum import cepstra
 from sv.frontend.config import FrontendConfig
 from sv.frontend.deltas import add_deltas
@@ -39,7 +39,7 @@ def _equalise(energies: np.ndarray, speech: np.ndarray) -> np.ndarray:
 class StreamExtractor:
     """The first stream also finds the speech."""
 
-    def __init__(self, settings: SupervectorSettings, rate: int) -> None:
+    def __init__(self, settings: StreamSettings, rate: int) -> None:
         self._settings, self._subtraction = settings, Subtraction(settings.alpha)
         short = FrontendConfig(rate, dither=0.0, use_energy=False, cepstral_lifter=0.0, root_compression=settings.root)
         long = replace(short, frame_length=_LONG_WINDOW_MS, preemphasis_coefficient=0.0)

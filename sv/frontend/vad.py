@@ -1,8 +1,11 @@
 """Active speech in a clean signal, by energy."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from sv.errors import SvError, check_vector
+from sv.options import check_options, option
 
 RANGE_DB = 30.0
 _CLICK_FRAMES = 4
@@ -13,6 +16,29 @@ def active_frames(powers: np.ndarray, range_db: float = RANGE_DB) -> np.ndarray:
     check_vector("the frame powers", powers)
     rank = max(len(powers) - 1 - _CLICK_FRAMES, 0)
     return powers > np.partition(powers, rank)[rank] * np.float32(10 ** (-range_db / 10))
+
+
+@dataclass(frozen=True)
+class KaldiVadOptions:
+    vad_energy_threshold: float = option(5.0, "The fixed part of the threshold on the log energy.", within=(-1e6, 1e6))
+    vad_energy_mean_scale: float = option(0.5, "This much of the mean log energy is added to it.", within=(0, 100))
+    vad_frames_context: int = option(0, "Frames on each side that have a vote.", within=(0, 1e6))
+    vad_proportion_threshold: float = option(0.6, "The share of them that must be above it.", within=(0, 1))
+
+    def __post_init__(self) -> None:
+        check_options(self)
+
+
+def kaldi_speech(log_energies: np.ndarray, options: KaldiVadOptions) -> np.ndarray:
+    """Return the decisions of Kaldi's compute-vad on (frames,) log energies, which are the first MFCC."""
+    threshold = options.vad_energy_threshold + options.vad_energy_mean_scale * log_energies.mean(dtype=np.float64)
+    loud_so_far = np.append(0, np.cumsum(log_energies > threshold))
+    frames = np.arange(len(log_energies))
+    starts = np.maximum(frames - options.vad_frames_context, 0)
+    ends = np.minimum(frames + options.vad_frames_context + 1, len(frames))
+    # Kaldi's product is in single precision, which decides ties such as 3 of 5 at 0.6.
+    needed = (ends - starts).astype(np.float32) * np.float32(options.vad_proportion_threshold)
+    return loud_so_far[ends] - loud_so_far[starts] >= needed
 
 
 def check_speech(speech: np.ndarray, frames: int) -> np.ndarray:

@@ -199,3 +199,39 @@ def score_blocks(
         store(work, 0, total)
         for lane in range(16):
             totals[16 * b + lane] += work[lane]
+
+
+@kernel
+def squared_distances(
+    expanded: Floats, count: int, terms: int, chosen: Ints, top: int, gaussians: int, bank: Floats, dim: int,
+    index: Ints, distances: Floats,
+) -> None:  # fmt: skip
+    """Each frame's squared Mahalanobis distance from its chosen Gaussians, whose whitening maps are in `bank`."""
+    ends, pairs = index, shifted(index, gaussians + 1)
+    rows = shifted(pairs, count * top)
+    _group_by_gaussian(chosen, count, top, gaussians, ends, pairs, rows)
+    blocks = (dim + 15) // 16
+    start = 0
+    for g in range(gaussians):
+        last = ends[g] - 1
+        for i0 in range(start, last + 1, 4):
+            i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
+            x0, x1 = shifted(expanded, rows[i0] * terms), shifted(expanded, rows[i1] * terms)
+            x2, x3 = shifted(expanded, rows[i2] * terms), shifted(expanded, rows[i3] * terms)
+            total0 = total1 = total2 = total3 = splat(0.0)
+            for block in range(blocks):
+                weights = shifted(bank, 16 * (dim + 1) * (g * blocks + block))
+                white0 = white1 = white2 = white3 = load(weights, 0)
+                for k in range(16 * block + 1, dim + 1):  # the rows above these are zero
+                    weight = load(weights, 16 * k)
+                    white0 += weight * x0[k]
+                    white1 += weight * x1[k]
+                    white2 += weight * x2[k]
+                    white3 += weight * x3[k]
+                total0 += white0 * white0
+                total1 += white1 * white1
+                total2 += white2 * white2
+                total3 += white3 * white3
+            distances[pairs[i0]], distances[pairs[i1]] = lane_sum(total0), lane_sum(total1)
+            distances[pairs[i2]], distances[pairs[i3]] = lane_sum(total2), lane_sum(total3)
+        start = last + 1

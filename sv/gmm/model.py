@@ -10,6 +10,13 @@ from sv.gmm import lineage
 from sv.native.loader import LANES, aligned, round_up
 
 
+def check_dimension(features: np.ndarray, dim: int) -> None:
+    """Refuse features that are not (frames, dim)."""
+    check_matrix("the features", features)
+    if features.shape[1] != dim:
+        raise SvError(f"the features have dimension {features.shape[1]}, but the model has {dim}")
+
+
 @dataclass(frozen=True, eq=False)
 class DiagGmm:
     """weights (G,), means (G, D) and variances (G, D).
@@ -80,9 +87,7 @@ class DiagGmm:
     def check_features(self, features: np.ndarray) -> np.ndarray:
         """Return (frames, D) features as the kernels take them."""
         self.check_single()
-        check_matrix("the features", features)
-        if features.shape[1] != self.dim:
-            raise SvError(f"the features have dimension {features.shape[1]}, but the model has {self.dim}")
+        check_dimension(features, self.dim)
         return np.ascontiguousarray(features, np.float32)
 
     @cached_property

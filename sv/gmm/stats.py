@@ -35,10 +35,9 @@ class Stats:
             raise SvError(f"counts {self.counts.shape} and squares {self.squares.shape} do not fit sums {(count, dim)}")
 
     def __add__(self, other: "Stats") -> "Stats":
-        if self.sums.shape != other.sums.shape or self.squares.shape != other.squares.shape:
-            raise SvError(f"statistics of shape {other.sums.shape} cannot be added to those of {self.sums.shape}")
-        if lineage.differ(self.ubm, other.ubm):
-            raise SvError("the statistics were accumulated with another UBM than those before them")
+        lineage.check_addable(self.sums.shape, other.sums.shape, self.ubm, other.ubm)
+        if self.squares.shape != other.squares.shape:
+            raise SvError("statistics with squares cannot be added to those without")
         return Stats(
             self.counts + other.counts,
             self.sums + other.sums,

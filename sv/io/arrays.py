@@ -69,7 +69,8 @@ def read_integer(stream: BufferedReader, binary: bool) -> int:
     return int(token)
 
 
-def _read_values(stream: BufferedReader, dtype: str, *shape: int) -> np.ndarray:
+def read_values(stream: BufferedReader, dtype: str, *shape: int) -> np.ndarray:
+    """Read a vector or matrix of raw numbers."""
     if min(shape) < 0 or (len(shape) == 2 and shape[1] > limits.DIMENSION):
         raise SvError(
             f"a header claims a size of {' x '.join(map(str, shape))}; the limit is {limits.DIMENSION} columns"
@@ -83,11 +84,11 @@ def _read_compressed(stream: BufferedReader, token: bytes) -> np.ndarray:
     if not abs(low) + abs(span) < 1e38:
         raise SvError("a compressed matrix has a range that is not finite")
     if token != b"CM":
-        codes = _read_values(stream, "<u2" if token == b"CM2" else "u1", rows, columns)
+        codes = read_values(stream, "<u2" if token == b"CM2" else "u1", rows, columns)
         return np.float32(low) + np.float32(span / np.iinfo(codes.dtype).max) * codes
-    _read_values(stream, "u1", 0, columns)
-    quartiles = np.float32(low) + np.float32(span / 65535) * _read_values(stream, "<u2", columns, 4)
-    codes = _read_values(stream, "u1", rows, columns).reshape(columns, rows)
+    read_values(stream, "u1", 0, columns)
+    quartiles = np.float32(low) + np.float32(span / 65535) * read_values(stream, "<u2", columns, 4)
+    codes = read_values(stream, "u1", rows, columns).reshape(columns, rows)
     # Codes 0, 64, 192 and 255 stand for a column's quartiles, and those between are interpolated.
     levels = quartiles @ _QUARTILE_SHARES
     return levels.take(codes.T + np.arange(0, 256 * columns, 256))
@@ -96,7 +97,8 @@ def _read_compressed(stream: BufferedReader, token: bytes) -> np.ndarray:
 _QUARTILE_SHARES = np.array([np.interp(np.arange(256), [0, 64, 192, 255], row) for row in np.eye(4)], np.float32)
 
 
-def _numbers(words: list[bytes], dtype: type) -> np.ndarray:
+def parse_numbers(words: list[bytes], dtype: type) -> np.ndarray:
+    """Return words as a vector."""
     try:
         with np.errstate(over="ignore"):
             return np.array(words, dtype)
@@ -112,13 +114,13 @@ def _read_text(stream: BufferedReader, dtype: type) -> np.ndarray:
     if not line.lstrip().startswith(b"["):
         if not line.endswith(b"\n"):
             raise SvError("the data is cut short, or is not a Kaldi object")
-        return _numbers(line.split(), np.int32)
+        return parse_numbers(line.split(), np.int32)
     line, rows = line.lstrip()[1:], list[np.ndarray]()
     is_vector = b"]" in line
     while True:
         body, closed, rest = line.partition(b"]")
         if words := body.split():
-            rows.append(_numbers(words, dtype))
+            rows.append(parse_numbers(words, dtype))
             if len(words) != len(rows[0]):
                 raise SvError(f"row {len(rows)} has {len(words)} values, but row 1 has {len(rows[0])}")
         if rest.strip():
@@ -129,30 +131,34 @@ def _read_text(stream: BufferedReader, dtype: type) -> np.ndarray:
             raise SvError("the data is cut short before the closing ]")
 
 
+def check_finite(values: np.ndarray, subject: str = "holds") -> np.ndarray:
+    """Return the values, unless one is NaN or infinite."""
+    if not np.isfinite(values).all():
+        raise SvError(f"{subject} NaN or infinite values")
+    return values
+
+
 def read_array(stream: BufferedReader, binary: bool, text_dtype: type = np.float32) -> np.ndarray:
     """A finite vector or matrix of any of Kaldi's kinds."""
     if not binary:
         values = _read_text(stream, text_dtype)
     elif stream.peek(1)[:1] == b"\4":
-        values = _read_values(stream, "u1", read_integer(stream, True), 5)[:, 1:].copy().view("<i4").ravel()
+        values = read_values(stream, "u1", read_integer(stream, True), 5)[:, 1:].copy().view("<i4").ravel()
     elif (token := read_token(stream)) in _PLAIN:
         dtype, axes = _PLAIN[token]
         header = _unpack(stream, "<bibi" if axes == 2 else "<bi")
         if header[0] != 4 or header[-2] != 4:
             raise SvError("a matrix header is damaged")
-        values = _read_values(stream, dtype, *header[1::2])
+        values = read_values(stream, dtype, *header[1::2])
     elif token in (b"CM", b"CM2", b"CM3"):
         values = _read_compressed(stream, token)
     else:
         raise SvError(f"expected a vector or matrix, found {show(token)}")
-    if not np.isfinite(values).all():
-        raise SvError("holds NaN or infinite values")
-    return values
+    return check_finite(values)
 
 
 def encode_array(values: np.ndarray, binary: bool = True) -> bytes:
-    if not np.isfinite(values).all():
-        raise SvError("the result holds NaN or infinite values")
+    check_finite(values, "the result holds")
     if values.dtype.kind == "i":
         if not binary:
             return " ".join(map(str, values.tolist())).encode() + b"\n"

@@ -1,4 +1,4 @@
-"""Kaldi's DiagGmm and its accumulated statistics."""
+"""Kaldi's DiagGmm and FullGmm, and their accumulated statistics."""
 
 import struct
 from io import BufferedReader
@@ -7,13 +7,19 @@ import numpy as np
 
 from sv import limits
 from sv.errors import SvError, require_range
+from sv.gmm.full import FullGmm, precision_factors
+from sv.gmm.full_stats import FullStats
 from sv.gmm.lineage import FINGERPRINT_BYTES
 from sv.gmm.model import DiagGmm
 from sv.gmm.stats import Stats
 from sv.io.arrays import encode_array, read_array, read_integer, read_token, show
-from sv.io.tags import add_tag, read_tag
+from sv.io.packed import encode_triangles, pack, read_triangles, unpack
+from sv.io.tags import add_origin, add_tag, read_origin, read_tag
 
 _ALL_PARAMETERS = 7  # Kaldi's flags for means, variances and weights
+# Each of these fields is a symmetric matrix for each row of an earlier one.
+_SYMMETRIC = {b"<INV_COVARS>": b"<MEANS_INVCOVARS>", b"<FULLVARACCS>": b"<MEANACCS>"}
+_OPTIONAL = (b"<GCONSTS>", b"<DIAGVARACCS>", b"<FULLVARACCS>")
 
 
 def _read_fields(
@@ -23,8 +29,15 @@ def _read_fields(
     while (token := read_token(stream)) != end:
         if token in fields or token not in arrays + integers:
             raise SvError(f"expected {show(end)} or one of its fields, found {show(token)}")
-        fields[token] = read_integer(stream, binary) if token in integers else read_array(stream, binary, np.float64)
-    if missing := [name for name in arrays + integers if name not in fields and name != b"<GCONSTS>"]:
+        if token in integers:
+            fields[token] = read_integer(stream, binary)
+        elif token in _SYMMETRIC:
+            means = fields.get(_SYMMETRIC[token], np.zeros(0))
+            _check_shapes(np.empty(len(means)), means)
+            fields[token] = unpack(read_triangles(stream, binary, *means.shape))
+        else:
+            fields[token] = read_array(stream, binary, np.float64)
+    if missing := [name for name in arrays + integers if name not in fields and name not in _OPTIONAL]:
         raise SvError(f"the field {show(missing[0])} is missing")
     return fields
 
@@ -53,31 +66,60 @@ def _read_gmm(stream: BufferedReader, binary: bool) -> DiagGmm:
     return gmm
 
 
-def _read_stats(stream: BufferedReader, binary: bool) -> Stats:
-    names = (b"<OCCUPANCY>", b"<MEANACCS>", b"<DIAGVARACCS>")
+def _read_full_gmm(stream: BufferedReader, binary: bool) -> FullGmm:
+    names = (b"<WEIGHTS>", b"<MEANS_INVCOVARS>", b"<INV_COVARS>")
+    fields = _read_fields(stream, binary, b"</FullGMM>", (b"<GCONSTS>", *names))
+    weights, scaled, precisions = (fields[name].astype(np.float64, copy=False) for name in names)
+    _check_shapes(weights, scaled)
+    precision_factors(precisions)
+    # Kaldi does not scale the weights back to 1 after it has floored those of empty Gaussians.
+    if weights.min() < 0 or not 0.5 < weights.sum() < 2:
+        raise SvError("the model's weights are negative or do not sum to 1")
+    return FullGmm(weights, np.linalg.solve(precisions, scaled[..., None])[..., 0], precisions)
+
+
+def _mean_scatters(counts: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """Return the (G, D, D) part of the outer products that is due to the means, which Kaldi's files leave out."""
+    means = sums / np.where(counts > 0, counts, 1)[:, None]
+    return sums[:, :, None] * means[:, None, :]
+
+
+def _read_stats(stream: BufferedReader, binary: bool) -> Stats | FullStats:
+    names = (b"<OCCUPANCY>", b"<MEANACCS>", b"<DIAGVARACCS>", b"<FULLVARACCS>")
     fields = _read_fields(stream, binary, b"</GMMACCS>", names, (b"<VECSIZE>", b"<NUMCOMPONENTS>", b"<FLAGS>"))
-    if fields[b"<FLAGS>"] & _ALL_PARAMETERS != _ALL_PARAMETERS:
+    if fields[b"<FLAGS>"] & _ALL_PARAMETERS != _ALL_PARAMETERS or fields.keys().isdisjoint(names[2:]):
         raise SvError("the statistics lack means or variances; accumulate them with --update-flags=mvw")
-    counts, sums, squares = (fields[name].astype(np.float64) for name in names)
-    _check_shapes(counts, sums, squares)
+    counts, sums = (fields[name].astype(np.float64) for name in names[:2])
+    _check_shapes(counts, sums)
     if counts.min() < 0:
         raise SvError("the statistics hold a negative count")
+    if b"<FULLVARACCS>" in fields:
+        scatters = fields[b"<FULLVARACCS>"] + _mean_scatters(counts, sums)
+        return FullStats(counts, sums, scatters, 0.0, *read_origin(sums, counts))
+    squares = fields[b"<DIAGVARACCS>"].astype(np.float64)
+    _check_shapes(counts, sums, squares)
     if squares.min() < 0:
         raise SvError("the statistics hold a negative sum of squares")
-    tag = read_tag(squares, FINGERPRINT_BYTES + 1, counts) or bytes(FINGERPRINT_BYTES + 1)
-    summings, knows_ubm = divmod(tag[-1], 2)
-    return Stats(counts, sums, squares, ubm=tag[:-1] if knows_ubm else b"", summings=summings)
+    return Stats(counts, sums, squares, 0.0, *read_origin(squares, counts))
 
 
-def read_model(stream: BufferedReader, binary: bool) -> DiagGmm | Stats:
+def read_model(stream: BufferedReader, binary: bool) -> DiagGmm | FullGmm | Stats | FullStats:
     token = read_token(stream)
-    if token not in (b"<DiagGMM>", b"<GMMACCS>"):
-        raise SvError(f"expected <DiagGMM> or <GMMACCS>, found {show(token)}")
-    return _read_gmm(stream, binary) if token == b"<DiagGMM>" else _read_stats(stream, binary)
+    if token == b"<DiagGMM>":
+        return _read_gmm(stream, binary)
+    if token == b"<FullGMM>":
+        return _read_full_gmm(stream, binary)
+    if token == b"<GMMACCS>":
+        return _read_stats(stream, binary)
+    raise SvError(f"expected <DiagGMM>, <FullGMM> or <GMMACCS>, found {show(token)}")
+
+
+def _encode_field(values: np.ndarray, binary: bool) -> bytes:
+    return b"".join(encode_triangles(pack(values), binary)) if values.ndim == 3 else encode_array(values, binary)
 
 
 def _encode_fields(name: bytes, header: bytes, fields: dict[bytes, np.ndarray], binary: bool) -> bytes:
-    body = b"".join(b"<%s> %s" % (field, encode_array(values, binary)) for field, values in fields.items())
+    body = b"".join(b"<%s> %s" % (field, _encode_field(values, binary)) for field, values in fields.items())
     return b"<%s> %s%s</%s> %s" % (name, header, body, name, b"" if binary else b"\n")
 
 
@@ -96,12 +138,28 @@ def encode_gmm(gmm: DiagGmm, binary: bool = True) -> bytes:
     return _encode_fields(b"DiagGMM", b"" if binary else b"\n", fields, binary)
 
 
-def encode_stats(stats: Stats, binary: bool = True) -> bytes:
-    """In double precision, which Kaldi reads although it writes single. The tag goes in the squares."""
+def encode_full_gmm(gmm: FullGmm, binary: bool = True) -> bytes:
+    """The means are multiplied by the precisions as they are stored, so that rounding those does not move them."""
+    precisions = unpack(pack(gmm.precisions)).astype(np.float32)
+    scaled = np.einsum("gde,ge->gd", precisions, gmm.means, dtype=np.float64)
+    fields = {
+        b"GCONSTS": (gmm.peaks - (scaled * gmm.means).sum(axis=1) / 2).astype(np.float32),
+        b"WEIGHTS": gmm.weights.astype(np.float32),
+        b"MEANS_INVCOVARS": scaled.astype(np.float32),
+        b"INV_COVARS": precisions,
+    }
+    return _encode_fields(b"FullGMM", b"" if binary else b"\n", fields, binary)
+
+
+def encode_stats(stats: Stats | FullStats, binary: bool = True) -> bytes:
+    """In double precision, which Kaldi reads although it writes single. The tag goes in the squares, or in the sums."""
     sizes = (stats.sums.shape[1], len(stats.counts), _ALL_PARAMETERS)
     marks = zip(("<bi", "<bi", "<bH"), (4, 4, -2), sizes)
     integers = tuple(struct.pack(*mark) if binary else b"%d " % mark[2] for mark in marks)
-    tag = (stats.ubm or bytes(FINGERPRINT_BYTES)) + bytes([2 * min(stats.summings, 127) + bool(stats.ubm)])
-    squares = add_tag(stats.squares, tag, stats.counts)
-    fields = {b"OCCUPANCY": stats.counts, b"MEANACCS": stats.sums, b"DIAGVARACCS": squares}
+    fields = {b"OCCUPANCY": stats.counts, b"MEANACCS": stats.sums}
+    if isinstance(stats, Stats):
+        fields[b"DIAGVARACCS"] = add_origin(stats.squares, stats.counts, stats.ubm, stats.summings)
+    else:
+        fields[b"MEANACCS"] = add_origin(stats.sums, stats.counts, stats.ubm, stats.summings)
+        fields[b"FULLVARACCS"] = stats.scatters - _mean_scatters(stats.counts, stats.sums)
     return _encode_fields(b"GMMACCS", b"<VECSIZE> %s<NUMCOMPONENTS> %s<FLAGS> %s" % integers, fields, binary)

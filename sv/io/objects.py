@@ -8,21 +8,33 @@ import numpy as np
 
 from sv import limits
 from sv.errors import SvError, blame
+from sv.gmm.full import FullGmm
+from sv.gmm.full_stats import FullStats
 from sv.gmm.model import DiagGmm
+from sv.gmm.posteriors import Posteriors
 from sv.gmm.stats import Stats
 from sv.io.arrays import encode_array, read_array, skip_space
 from sv.io.audio import Audio, encode_wav
 from sv.io.audio_files import Gather, is_audio, join, read_audio, read_audio_entry
 from sv.io.bundles import Checksummed
 from sv.io.inputs import open_input, split_offset
-from sv.io.models import encode_gmm, encode_stats, read_model
+from sv.io.models import encode_full_gmm, encode_gmm, encode_stats, read_model
+from sv.io.posteriors import encode_posteriors
 from sv.io.specifiers import is_specifier
 
-Value = np.ndarray | Audio | DiagGmm | Stats
-Kind = TypeVar("Kind", np.ndarray, Audio, DiagGmm, Stats)
+Value = np.ndarray | Audio | DiagGmm | FullGmm | Stats | FullStats | Posteriors
+Kind = TypeVar("Kind", np.ndarray, Audio, DiagGmm, FullGmm, Stats, FullStats, Posteriors)
 
 MORE_DATA = "has more data after its first object: it is damaged, or files were joined (sum-accs adds statistics)"
-_NAMES = {Audio: "audio", DiagGmm: "a DiagGmm", Stats: "GMM statistics", np.ndarray: "a vector or matrix"}
+NAMES = {
+    np.ndarray: "a vector or matrix",
+    Audio: "audio",
+    DiagGmm: "a DiagGmm",
+    FullGmm: "a FullGmm",
+    Stats: "GMM statistics",
+    FullStats: "a FullGmm's statistics",
+    Posteriors: "posteriors",
+}
 _RANGE = re.compile(r"(.+)\[(?:(\d{1,10}):(\d{1,10})|:)?(?:,(?:(\d{1,10}):(\d{1,10})|:))?\]", re.ASCII)
 _ROW_SLACK = 3  # Kaldi lets a range overrun by this much, for rounding in segments
 
@@ -71,7 +83,7 @@ def gathered(value: Value, gather: Gather | None) -> Value:
     return gather(iter([expect(value, Audio)])) if gather else value
 
 
-def _read_only_object(stream: BufferedReader) -> Value:
+def read_only_object(stream: BufferedReader) -> Value:
     """Read a file's one object. Only the settings that enrol puts after a DiagGmm may follow it."""
     checksummed = Checksummed(stream)
     reader: Any = BufferedReader(checksummed)
@@ -89,21 +101,21 @@ def read_file(name: str, gather: Gather | None = None) -> Value:
         if split_offset(location)[1] is not None:
             value = read_entry(stream)
         elif is_object(stream.peek(1)):
-            value = _read_only_object(stream)
+            value = read_only_object(stream)
         else:
             return take_range(read_audio(stream, gather or join), bounds)
         return gathered(take_range(value, bounds), gather)
 
 
 def load(name: str, kind: type[Kind]) -> Kind:
-    """Read a file that must hold an Audio, DiagGmm, Stats or np.ndarray."""
+    """Read a file that must hold one kind of Value, other than posteriors."""
     if is_specifier(name):
-        raise SvError(f"{name}: is a table, but one file that holds {_NAMES[kind]} is needed here")
+        raise SvError(f"{name}: is a table, but one file that holds {NAMES[kind]} is needed here")
     if kind is Audio or split_range(name)[1]:
         value = read_file(name)
     else:
         with blame(name), open_input(name) as stream:
-            value = _read_only_object(stream) if split_offset(name)[1] is None else read_entry(stream)
+            value = read_only_object(stream) if split_offset(name)[1] is None else read_entry(stream)
     with blame(name):
         return expect(value, kind)
 
@@ -112,17 +124,20 @@ def describe(value: Value) -> str:
     if isinstance(value, Audio):
         sample_type = "16-bit" if value.samples.dtype == np.int16 else "float"
         return f"audio, {value.seconds:.3f} s, {value.rate} Hz, {value.channels} ch, {sample_type}"
-    if isinstance(value, DiagGmm):
-        return f"DiagGmm, {value.num_gauss} Gaussians, dimension {value.dim}"
-    if isinstance(value, Stats):
+    if isinstance(value, DiagGmm | FullGmm):
+        return f"{type(value).__name__}, {value.num_gauss} Gaussians, dimension {value.dim}"
+    if isinstance(value, Posteriors):
+        return f"posteriors, {len(value.lengths)} frames"
+    if isinstance(value, Stats | FullStats):
         count, dim = value.sums.shape
-        return f"statistics, {count} Gaussians, dimension {dim}, {value.counts.sum():.0f} frames"
+        kind = "statistics" if isinstance(value, Stats) else "full-covariance statistics"
+        return f"{kind}, {count} Gaussians, dimension {dim}, {value.counts.sum():.0f} frames"
     return f"{'matrix' if value.ndim == 2 else 'vector'}, {' x '.join(map(str, value.shape))}, {value.dtype}"
 
 
 def expect(value: Value, kind: type[Kind]) -> Kind:
     if not isinstance(value, kind):
-        raise SvError(f"expected {_NAMES[kind]}, found {describe(value)}")
+        raise SvError(f"expected {NAMES[kind]}, found {describe(value)}")
     return value
 
 
@@ -146,6 +161,12 @@ def encode(value: Value, binary: bool = True) -> bytes:
         return encode_wav(value)
     if isinstance(value, np.ndarray):
         body = encode_array(value, binary)
+    elif isinstance(value, DiagGmm):
+        body = encode_gmm(value, binary)
+    elif isinstance(value, FullGmm):
+        body = encode_full_gmm(value, binary)
+    elif isinstance(value, Posteriors):
+        body = encode_posteriors(value, binary)
     else:
-        body = encode_gmm(value, binary) if isinstance(value, DiagGmm) else encode_stats(value, binary)
+        body = encode_stats(value, binary)
     return b"\0B" + body if binary else body

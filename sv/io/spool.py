@@ -1,13 +1,44 @@
 """Arrays kept in nameless temporary files, so that memory does not grow with the corpus."""
 
 import os
+import pickle
 import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from sv.errors import SvError
 from sv.io.audio import Audio
 from sv.io.objects import load
+
+Item = TypeVar("Item")
+
+
+@contextmanager
+def _naming_the_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SvError(f"cannot keep the frames in {tempfile.gettempdir()} (set TMPDIR): {error.strerror}") from None
+
+
+class Spool(Generic[Item]):
+    """Takes objects once, and gives them in order any number of times, to one reader at a time."""
+
+    def __init__(self, items: Iterable[Item]) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._count = 0
+        for item in items:
+            with _naming_the_folder():
+                pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+                self._file.flush()
+            self._count += 1
+
+    def __iter__(self) -> Iterator[Item]:
+        self._file.seek(0)
+        return (pickle.load(self._file) for _ in range(self._count))
 
 
 class FrameSpool:
@@ -20,10 +51,8 @@ class FrameSpool:
     def append(self, frames: np.ndarray) -> None:
         if self._rows and frames.shape[1] != self._dim:
             raise SvError(f"the features have dimension {frames.shape[1]}, but earlier ones have {self._dim}")
-        try:
+        with _naming_the_folder():
             self._file.write(np.ascontiguousarray(frames, np.float32).data)
-        except OSError as error:
-            raise SvError(f"cannot keep the frames in {tempfile.gettempdir()} (set TMPDIR): {error.strerror}") from None
         self._rows, self._dim = self._rows + len(frames), frames.shape[1]
 
     def __len__(self) -> int:

@@ -1,7 +1,7 @@
 """Reading and writing Kaldi tables."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from io import BufferedReader
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from sv.io.lists import read_rows
 from sv.io.objects import Value, encode, gathered, read_entry, read_file, split_range, take_range
 from sv.io.outputs import Outputs
 from sv.io.specifiers import parse_input, parse_output
+
+Reader = Callable[[BufferedReader], Value]  # of the object that follows a key
 
 
 class Entry(NamedTuple):
@@ -42,7 +44,7 @@ class Entry(NamedTuple):
         return getattr(getattr(self.stored, "samples", self.stored), "nbytes", 0)
 
 
-def archive_entries(name: str, stream: BufferedReader) -> Iterator[Entry]:
+def archive_entries(name: str, stream: BufferedReader, read: Reader = read_entry) -> Iterator[Entry]:
     seen, key = set(), None
     while True:
         with blame(name if key is None else f"{name}, after key {key}"):
@@ -55,19 +57,19 @@ def archive_entries(name: str, stream: BufferedReader) -> Iterator[Entry]:
         with blame(name, key):
             if key in seen:
                 raise SvError("the key appears twice")
-            value = read_entry(stream)
+            value = read(stream)
         seen.add(key)
         yield Entry(name, key, value)
 
 
-def _read_archive(name: str) -> Iterator[Entry]:
+def _read_archive(name: str, read: Reader) -> Iterator[Entry]:
     with ExitStack() as stack:
         with blame(name):
             stream = stack.enter_context(open_input(name))
-        yield from archive_entries(name, stream)
+        yield from archive_entries(name, stream, read)
 
 
-def script_entries(name: str, rows: Iterator[list[str]]) -> Iterator[Entry]:
+def script_entries(name: str, rows: Iterator[list[str]], read: Reader = read_entry) -> Iterator[Entry]:
     """Entries of one archive share an open file; whole files and commands are read when loaded."""
     with ExitStack() as stack:
         current = None
@@ -82,7 +84,7 @@ def script_entries(name: str, rows: Iterator[list[str]]) -> Iterator[Entry]:
                     stack.close()
                     current, stream = path, stack.enter_context(open_input(path))
                 seek(stream, offset)
-                value = take_range(read_entry(stream), bounds)
+                value = take_range(read(stream), bounds)
             yield Entry(name, key, value)
 
 
@@ -95,17 +97,17 @@ def not_empty(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
     yield from entries
 
 
-def read_entries(specifier: str) -> Iterator[Entry]:
+def read_entries(specifier: str, read: Reader = read_entry) -> Iterator[Entry]:
     parsed = parse_input(specifier)
     if parsed.scp:
         rows = read_rows(parsed.scp, "key location*", promptly=True)
-        return not_empty(specifier, script_entries(parsed.scp, rows))
-    return not_empty(specifier, _read_archive(str(parsed.ark)))
+        return not_empty(specifier, script_entries(parsed.scp, rows, read))
+    return not_empty(specifier, _read_archive(str(parsed.ark), read))
 
 
-def read_table(specifier: str) -> Iterator[tuple[str, Value]]:
-    """The keys and values of a table, in order."""
-    for entry in read_entries(specifier):
+def read_table(specifier: str, read: Reader = read_entry) -> Iterator[tuple[str, Value]]:
+    """The keys and values of a table, in order. For posteriors, `read` is sv.io.posteriors.read_posteriors."""
+    for entry in read_entries(specifier, read):
         with blame(entry.source, entry.key):
             value = entry.load()
         yield entry.key, value
@@ -114,8 +116,9 @@ def read_table(specifier: str) -> Iterator[tuple[str, Value]]:
 class Lookup:
     """Takes each entry of a table once, in any order. Only entries that are passed over are held in memory."""
 
-    def __init__(self, specifier: str) -> None:
-        self._specifier, self._entries = specifier, read_entries(specifier)
+    def __init__(self, specifier: str, read: Reader = read_entry) -> None:
+        self._specifier = specifier
+        self._entries = read_entries(specifier, read)
         self._passed: dict[str, Entry] = {}
 
     def take(self, key: str) -> Value:
@@ -140,9 +143,10 @@ class TableWriter:
         self._archive = outputs.open(str(parsed.ark), is_archive=True)
         self._script = outputs.open(parsed.scp) if parsed.scp else None
         self._offset = 0
+        self.binary = parsed.binary
 
     def encode(self, value: Value) -> bytes:
-        return encode(value, self._parsed.binary)
+        return encode(value, self.binary)
 
     def write(self, key: str, value: Value | bytes) -> None:
         """`value` may be the result of encode."""

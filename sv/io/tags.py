@@ -8,6 +8,8 @@ import zlib
 
 import numpy as np
 
+from sv.gmm.lineage import FINGERPRINT_BYTES
+
 _CHECKSUM_BYTES = 4
 _MOST_BITS = {4: 7, 8: 22}  # of one number, by its size in bytes
 _SMALLEST = 2.0**-100  # a zero must stay one
@@ -46,3 +48,16 @@ def read_tag(values: np.ndarray, size: int, context: np.ndarray) -> bytes:
     bits = _as_integers(values)[places, None] >> np.arange(width) & 1
     found = np.packbits(bits).tobytes()[: size + _CHECKSUM_BYTES]
     return found[:size] if found == _sealed(found[:size], context) else b""
+
+
+def add_origin(values: np.ndarray, counts: np.ndarray, model: bytes, summings: int) -> np.ndarray:
+    """Tag statistics with their model's fingerprint, if it is known, and with how often they have been summed."""
+    tag = (model or bytes(FINGERPRINT_BYTES)) + bytes([2 * min(summings, 127) + bool(model)])
+    return add_tag(values, tag, counts)
+
+
+def read_origin(values: np.ndarray, counts: np.ndarray) -> tuple[bytes, int]:
+    """Return the fingerprint and the summings that add_origin recorded, or else no bytes and 0."""
+    tag = read_tag(values, FINGERPRINT_BYTES + 1, counts) or bytes(FINGERPRINT_BYTES + 1)
+    summings, knows_model = divmod(tag[-1], 2)
+    return tag[:-1] if knows_model else b"", summings

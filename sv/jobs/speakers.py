@@ -1,6 +1,6 @@
 """The loops that enrolment and scoring share, whatever their models."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +18,12 @@ from sv.jobs.batch import Batch
 Total = TypeVar("Total", bound=Any)
 
 
+def refuse_missing(missing: Collection[str], listing: str, noun: str, source: str) -> None:
+    """Refuse the keys, if any, that the file `listing` names and `source` lacks."""
+    if missing:
+        raise SvError(f"{listing}: the {noun} {next(iter(missing))} is not in {source} ({len(missing)} missing in all)")
+
+
 def wanted_entries(
     batch: Batch, source: str, entries: Iterable[Entry], keys: Iterable[str], listing: str, noun: str
 ) -> Iterator[Entry]:
@@ -29,8 +35,20 @@ def wanted_entries(
             yield entry
         else:
             batch.counts[f"other {noun}s not used"] += 1
-    if missing:
-        raise SvError(f"{listing}: the {noun} {next(iter(missing))} is not in {source} ({len(missing)} missing in all)")
+    refuse_missing(missing, listing, noun, source)
+
+
+def owners_of(groups: dict[str, list[str]], listing: str) -> dict[str, list[str]]:
+    """Return the speakers of each utterance, given the utterances of each speaker."""
+    owners: dict[str, list[str]] = {}
+    for speaker, utterances in groups.items():
+        for key in utterances:
+            if speaker in owners.setdefault(key, []):
+                raise SvError(f"{listing}, key {speaker}: lists the utterance {key} twice")
+            owners[key].append(speaker)
+    if not owners:
+        raise SvError(f"{listing}: the list is empty")
+    return owners
 
 
 def sum_by_speaker(
@@ -49,14 +67,7 @@ def sum_by_speaker(
         yield from batch.map(function, entries)
         return
     listing, groups = (spk2utt, read_spk2utt(spk2utt)) if isinstance(spk2utt, str) else (source, spk2utt)
-    owners: dict[str, list[str]] = {}
-    for speaker, utterances in groups.items():
-        for key in utterances:
-            if speaker in owners.setdefault(key, []):
-                raise SvError(f"{listing}, key {speaker}: lists the utterance {key} twice")
-            owners[key].append(speaker)
-    if not owners:
-        raise SvError(f"{listing}: the list is empty")
+    owners = owners_of(groups, listing)
     left, totals = {speaker: len(keys) for speaker, keys in groups.items()}, dict[str, Total]()
     for key, part in batch.map(function, wanted_entries(batch, source, entries, owners, listing, "utterance")):
         observe(key, part)

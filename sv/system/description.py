@@ -1,10 +1,12 @@
-"""One line about a system's or a speaker's file."""
+"""One line about a system's, a speaker's or a large model's file."""
 
 import os
 
 from sv.embedding.catalogue import NETWORKS
+from sv.embedding.ivector.recordings import IvectorExtractor
 from sv.embedding.network import NetworkExtractor
 from sv.io.inputs import file_head
+from sv.kaldi_files import describe_model, is_model_file, load_model
 from sv.system import files, speaker_files
 from sv.system.loading import load_system
 from sv.system.vectors import VectorSystem
@@ -22,11 +24,14 @@ def _describe_system(system: VectorSystem) -> str:
     scope = f"a room of {','.join(f'{side:g}' for side in place.room)} m and T60 {place.t60:g} s"
     if not place.room:
         scope = "any place" if place.anywhere else "noise"
-    return f"robust system for {scope}, {system.rate} Hz, {adapted}, {calibrated}"
+    kind = "i-vector" if isinstance(system.extractor, IvectorExtractor) else "robust"
+    return f"{kind} system for {scope}, {system.rate} Hz, {adapted}, {calibrated}"
 
 
 def describe_file(name: str) -> str | None:
-    """Describe a system or a speaker whose model is a vector. Return None for anything else."""
+    """Describe a system, a speaker whose model is a vector, or a model that no table holds. Otherwise return None."""
+    if is_model_file(name):
+        return describe_model(load_model(name))
     head = file_head(name, 32)
     if head.startswith(f"{speaker_files.MARK} ".encode()):
         return f"speaker, enrolled on {speaker_files.load_speaker(name).speech_seconds:.1f} s of speech"

@@ -9,15 +9,18 @@ import numpy as np
 
 from sv.augment.conditions import Augmentation, Conditions
 from sv.backend.calibration import Calibration
-from sv.backend.cosine import Cosine, DampedCosine
+from sv.backend.cosine import Cosine, DampedCosine, WhitenedCosine
 from sv.backend.strangers import Strangers
 from sv.backend.transforms import Damping
 from sv.embedding.catalogue import locate
+from sv.embedding.ivector.model import IvectorModel
+from sv.embedding.ivector.recordings import IvectorExtractor
 from sv.embedding.network import NetworkExtractor, same_fingerprint
-from sv.embedding.settings import Stream, SupervectorSettings
+from sv.embedding.settings import IvectorSettings, Stream, SupervectorSettings
 from sv.embedding.supervector import Background, SupervectorExtractor
 from sv.errors import SvError, blame, check_vector, require_range
 from sv.frontend.acoustics import TRAITS, TraitReader
+from sv.gmm.full import FullGmm
 from sv.gmm.model import DiagGmm
 from sv.io.bundles import Bundle, decode_bundle, encode_bundle
 from sv.io.outputs import Outputs
@@ -62,8 +65,12 @@ def _check_stream(background: Background, damping: Damping) -> None:
         raise SvError("the centre of unit vectors is longer than 1")
 
 
-def _finite(bundle: Bundle, name: str) -> np.ndarray:
-    values = bundle.arrays[name].astype(np.float32, copy=False)
+def _with_streams(settings: dict[str, Any]) -> dict[str, Any]:
+    return settings | {"streams": tuple(Stream(*row) for row in settings["streams"])}
+
+
+def _finite(bundle: Bundle, name: str, dtype: type = np.float32) -> np.ndarray:
+    values: np.ndarray = bundle.arrays[name].astype(dtype, copy=False)
     if not np.isfinite(values).all():
         raise SvError(f"{name} holds NaN or infinite values")
     return values
@@ -78,8 +85,7 @@ def _unpack_supervectors(bundle: Bundle) -> VectorSystem:
     def shaped(stream: int, name: str, *shape: int) -> np.ndarray:
         return _finite(bundle, f"{stream}.{name}").reshape(shape)
 
-    stored = bundle.settings["supervectors"]
-    settings = SupervectorSettings(**stored | {"streams": tuple(Stream(*row) for row in stored["streams"])})
+    settings = SupervectorSettings(**_with_streams(bundle.settings["supervectors"]))
     conditions = Conditions(**_with_tuples(bundle.settings["conditions"]))
     backgrounds, dampings, offsets = [], [], []
     count = settings.gaussians
@@ -101,6 +107,34 @@ def _unpack_supervectors(bundle: Bundle) -> VectorSystem:
         augmentation=Augmentation(conditions, settings.copies),
         room_extractor=replace(extractor, offsets=offsets) if any(offset.any() for offset in offsets) else None,
     )
+
+
+def _pack_ivectors(system: VectorSystem, extractor: IvectorExtractor) -> Bundle:
+    """The extractor's weights and precisions are its UBM's."""
+    model = extractor.model
+    assert isinstance(system.backend, WhitenedCosine) and system.augmentation and model.ubm
+    settings = {
+        "ivectors": asdict(extractor.settings),
+        "prior_offset": model.prior_offset,
+        "conditions": asdict(system.augmentation.conditions),
+    }
+    arrays = asdict(model.ubm) | {"projections": model.projections, "whitening": system.backend.whitening}
+    return Bundle(settings, arrays)
+
+
+def _unpack_ivectors(bundle: Bundle) -> VectorSystem:
+    settings = IvectorSettings(**_with_streams(bundle.settings["ivectors"]))
+    conditions = Conditions(**_with_tuples(bundle.settings["conditions"]))
+    (stream,) = settings.streams
+    ubm = FullGmm(*(_finite(bundle, name, np.float64) for name in ("weights", "means", "precisions")))
+    projections = _finite(bundle, "projections").reshape(
+        settings.gaussians, stream.cepstra + stream.deltas, settings.rank
+    )
+    model = IvectorModel(projections, ubm.precisions, ubm.weights, float(bundle.settings["prior_offset"]), ubm)
+    extractor = IvectorExtractor(settings, conditions.rate, model)
+    _ = extractor.streams, model.factors  # faults in these are this file's, not the first recording's
+    backend = WhitenedCosine(whitening=_finite(bundle, "whitening").reshape(settings.rank, settings.rank + 1))
+    return VectorSystem(extractor, backend, sign(backend.whitening), Augmentation(conditions, settings.copies))
 
 
 def _pack_network(system: VectorSystem, network: NetworkExtractor) -> Bundle:
@@ -164,6 +198,8 @@ def encode_system(system: VectorSystem) -> bytes:
     extractor = system.extractor
     if isinstance(extractor, NetworkExtractor):
         bundle = _pack_network(system, extractor)
+    elif isinstance(extractor, IvectorExtractor):
+        bundle = _pack_ivectors(system, extractor)
     else:
         assert isinstance(extractor, SupervectorExtractor)
         bundle = _pack_supervectors(system, extractor)
@@ -177,7 +213,8 @@ def decode_system(data: bytes, network: NetworkExtractor | None = None) -> Vecto
         bundle = version1.migrate(data) or decode_bundle(MARK, VERSION, data)
         if "network" in bundle.settings:
             return _unpack_decisions(_unpack_network(bundle, network or _open_network(bundle)), bundle)
-        return _unpack_decisions(_unpack_supervectors(bundle), bundle)
+        unpack = _unpack_ivectors if "ivectors" in bundle.settings else _unpack_supervectors
+        return _unpack_decisions(unpack(bundle), bundle)
     except (LookupError, ValueError, TypeError, AttributeError, OverflowError, StopIteration) as error:
         raise SvError(f"the system is cut short or damaged ({error})") from None
 

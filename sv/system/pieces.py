@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sv.augment.conditions import Conditions
+from sv.errors import SvError
 from sv.io.audio import Audio
 from sv.io.datadir import read_data
 from sv.io.objects import expect
@@ -40,6 +41,12 @@ def read_recordings(batch: Batch, source: str, rate: int, audio_input: Recording
             yield Recording(key, samples, speaker, data.spk2gender.get(speaker, ""))
         else:
             yield Recording(key, samples)
+
+
+def require_pieces(pieces: list[Recording]) -> None:
+    """Refuse too little to train on."""
+    if len(pieces) < FEWEST_PIECES:
+        raise SvError(f"training needs at least {FEWEST_PIECES} recordings, and there are {len(pieces)}")
 
 
 def sample_pieces(recordings: Iterable[Recording], conditions: Conditions) -> list[Recording]:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from sv.augment.conditions import Conditions
 from sv.augment.places import random_place
 from sv.backend.calibration import Calibration
 from sv.backend.strangers import Strangers
@@ -154,3 +155,16 @@ def calibrate(
     fit = partial(Calibration.fit, speakers=len(genders), pairs=pairs, same_sex=same_sex)
     fits = [fit(normalised), fit(normalised[cast.place[enrolments] == cast.place[tests]])]
     return strangers, max(fits, key=lambda calibration: calibration.threshold(1))
+
+
+def fit_and_calibrate(
+    pieces: Sequence[Recording], fitted_to: Callable[[np.ndarray], VectorSystem], conditions: Conditions, *,
+    threads: int, calibrated: bool,
+) -> VectorSystem:  # fmt: skip
+    """Return the system of all the pieces, `calibrated` if enough speakers are known. See calibrate."""
+    system = fitted_to(np.ones(len(pieces), bool))
+    if calibrated and (
+        found := calibrate(pieces, fitted_to, rate=conditions.rate, seed=conditions.seed, threads=threads)
+    ):
+        return replace(system, strangers=found[0], calibration=found[1])
+    return system

@@ -11,13 +11,13 @@ from sv.embedding.network import NetworkExtractor
 from sv.embedding.settings import ANYWHERE, SupervectorSettings
 from sv.embedding.streams import StreamExtractor
 from sv.embedding.supervector import Background, SupervectorExtractor, fit_whiteners
-from sv.errors import SvError, blame
+from sv.errors import blame
 from sv.gmm.model import DiagGmm
 from sv.gmm.train import train_ubm
 from sv.parallel import ordered_map
 from sv.system.loading import network_system
-from sv.system.pieces import FEWEST_PIECES, Recording
-from sv.system.rehearsal import calibrate
+from sv.system.pieces import Recording, require_pieces
+from sv.system.rehearsal import calibrate, fit_and_calibrate
 from sv.system.vectors import VectorSystem, sign
 
 _UBM_FRAMES, _UBM_PASSES = 300_000, 6
@@ -99,8 +99,7 @@ def train_robust(
 
     It is `calibrated` if enough of the speakers are known.
     """
-    if len(pieces) < FEWEST_PIECES:
-        raise SvError(f"training needs at least {FEWEST_PIECES} recordings, and there are {len(pieces)}")
+    require_pieces(pieces)
     settings = settings or (ANYWHERE if conditions.anywhere else SupervectorSettings())
     speakers = np.array([piece.speaker for piece in pieces])
     if len(set(speakers) - {""}) < _FEWEST_IN_COHORT:
@@ -109,16 +108,12 @@ def train_robust(
     extractor = _train_extractor(pieces, augmentation, settings, threads)
     vectors = _embed_forms(pieces, extractor, augmentation, threads)
 
-    def fitted_to(chosen: np.ndarray | slice) -> VectorSystem:
+    def fitted_to(is_chosen: np.ndarray) -> VectorSystem:
+        chosen = slice(None) if is_chosen.all() else is_chosen  # a slice copies nothing
         backend = _fit_backend(vectors[chosen], speakers[chosen], extractor, threads)
         return VectorSystem(extractor, backend, sign(*(part.centre for part in backend.parts)), augmentation)
 
-    system = fitted_to(slice(None))
-    if calibrated and (
-        found := calibrate(pieces, fitted_to, rate=conditions.rate, seed=conditions.seed, threads=threads)
-    ):
-        return replace(system, strangers=found[0], calibration=found[1])
-    return system
+    return fit_and_calibrate(pieces, fitted_to, conditions, threads=threads, calibrated=calibrated)
 
 
 def train_on_network(

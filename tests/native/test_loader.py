@@ -90,6 +90,7 @@ def test_only_a_private_file_in_a_private_folder_is_trusted():
 KERNEL_TESTS = [
     "native/test_kernels.py",
     "gmm",
+    "backend",
     "frontend/test_features.py",
     "room/test_images.py",
     "compensation",

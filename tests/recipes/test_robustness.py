@@ -118,10 +118,11 @@ def test_the_manuals_scorer_beside_our_systems_on_real_speech(real_data, campplu
         for path in (path for day in sorted(speaker.glob("*/"))[:2] for path in sorted(day.iterdir())[:2]):
             Path("corpus", path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, Path("corpus", path.relative_to(source)))
-    options = ["--systems=robust campplus", f"--scorer=sherpa=python sherpa_scorer.py {campplus}", "--snrs=5"]
+    options = ["--systems=robust ivector campplus", f"--scorer=sherpa=python sherpa_scorer.py {campplus}", "--snrs=5"]
     for path in sorted(real_data.glob("speech/librispeech-background/*/"))[:20]:
         shutil.copytree(path, Path("others", path.name))
     recipe("robustness", "corpus", *options, "--train=others")
     eers = {key[:2]: float(row["eer"]) for key, row in results().items()}
-    assert len(eers) == 6 and max(eer for (_, system), eer in eers.items() if system != "robust") < 10
-    assert eers["clean", "robust"] < 40 and "on other recording days" in Path("work/report.html").read_text()
+    assert len(eers) == 8 and max(eer for (_, system), eer in eers.items() if system in ("campplus", "sherpa")) < 10
+    assert max(eers["clean", "robust"], eers["clean", "ivector"]) < 40
+    assert "on other recording days" in Path("work/report.html").read_text()

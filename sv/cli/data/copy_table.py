@@ -3,13 +3,14 @@ import numpy as np
 
 from sv import limits
 from sv.cli.options.audio import AudioWriter, float_option
-from sv.cli.parsing import Range, switch
+from sv.cli.parsing import Range, refuse_options, switch
 from sv.cli.stage import Run, stage
 from sv.errors import SvError
 from sv.io.audio import Audio
 from sv.io.objects import Value, encode, expect
 from sv.io.sources import read_source
 from sv.io.specifiers import is_specifier
+from sv.kaldi_files import is_model_file, load_model, model_pieces
 
 
 @stage("copy-table ark:feats.ark ark,t:-", "copy-table --channel=0 --resample=16000 data/all ark,scp:wav.ark,wav.scp")
@@ -33,6 +34,12 @@ def command(
     binary: bool,
 ) -> None:
     """Copy any table, or one object, between archives, scripts, text and binary."""
+    if is_model_file(source):
+        refuse_options(["channel", "resample", "gain", "duration", "as_float"], "on a model")
+        if is_specifier(target):
+            raise SvError(f"{source}: is a model that no table can hold; name a file as the output")
+        run.outputs.open(target).writelines(model_pieces(load_model(source), binary))
+        return
     writer = AudioWriter(run, target, as_float, source)
 
     def convert(key: str, value: Value) -> tuple[tuple[bytes, bool], bool]:

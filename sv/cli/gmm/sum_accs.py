@@ -1,29 +1,37 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import click
 import numpy as np
 
 from sv.cli.parsing import switch
 from sv.cli.stage import Run, stage
+from sv.embedding.ivector.model import IvectorModel
+from sv.embedding.ivector.stats import IvectorStats
 from sv.errors import SvError, blame
+from sv.gmm.full import FullGmm
+from sv.gmm.full_stats import FullStats
 from sv.gmm.model import DiagGmm
 from sv.gmm.stats import Stats
-from sv.io.objects import encode, load, read_entry
+from sv.kaldi_files import load_model, model_pieces, read_model_file
 
 
-def _refuse_to_replace_a_shard(target: str, total: Stats) -> None:
+def _refuse_to_replace_a_shard(target: str, total: Stats | FullStats | IvectorStats) -> None:
     """`sum-accs *.acc` names a shard as the output. An earlier sum of such shards may be replaced."""
     old = None
     if os.path.isfile(target):
-        with suppress(SvError, OSError), open(target, "rb") as file:  # not by load, which would mark it as an input
-            old = read_entry(file)
-    if isinstance(old, DiagGmm):
+        with (
+            suppress(SvError, OSError),
+            open(target, "rb") as file,
+        ):  # load_model would mark it as an input
+            old = read_model_file(file)
+    if isinstance(old, DiagGmm | FullGmm | IvectorModel):
         raise SvError(f"{target}: is a model, but the output comes first; name another")
-    if not isinstance(old, Stats) or old.summings >= total.summings:
+    if not isinstance(old, Stats | FullStats | IvectorStats) or old.summings >= total.summings:
         return
-    if old.sums.shape != total.sums.shape or not np.allclose(old.counts, total.counts):
+    if old.counts.shape != total.counts.shape or not np.allclose(old.counts, total.counts):
         raise SvError(f"{target}: is a shard's statistics, but the output comes first; name another, or remove it")
 
 
@@ -39,11 +47,14 @@ def _refuse_an_earlier_sum(shard_counts: np.ndarray, sum_counts: dict[str, np.nd
 @click.argument("sources", metavar="STATS...", nargs=-1, required=True)
 @switch("--binary", "Write in binary.", True)
 def command(run: Run, target: str, sources: tuple[str, ...], binary: bool) -> None:
-    """Add statistics files. The output comes first, as in Kaldi's gmm-global-sum-accs."""
-    total: Stats | None = None
+    """Add the statistics files of a UBM or an extractor.
+
+    The output comes first, as in Kaldi's gmm-global-sum-accs, and unlike its ivector-extractor-sum-accs.
+    """
+    total: Any = None
     sum_counts: dict[str, np.ndarray] = {}
     for source in sources:
-        stats = load(source, Stats)
+        stats: Any = load_model(source, *([type(total)] if total else [Stats, FullStats, IvectorStats]))
         with blame(source):
             total = total + stats if total else stats
         if stats.summings:
@@ -52,5 +63,5 @@ def command(run: Run, target: str, sources: tuple[str, ...], binary: bool) -> No
     _refuse_an_earlier_sum(total.counts - sum(sum_counts.values()), sum_counts)
     total = replace(total, summings=total.summings + 1)
     _refuse_to_replace_a_shard(target, total)
-    run.outputs.write(target, encode(total, binary))
+    run.outputs.open(target).writelines(model_pieces(total, binary))
     run.counts.update(files=len(sources), frames=round(total.counts.sum()))

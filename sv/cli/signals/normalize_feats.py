@@ -7,8 +7,9 @@ from sv.errors import SvError
 from sv.frontend.config import NORMALIZATIONS, FrontendConfig
 from sv.frontend.deltas import rasta
 from sv.frontend.normalize import normalize, standardize
-from sv.io.objects import Value, as_matrix, load
-from sv.io.tables import read_entries
+from sv.frontend.vad import check_speech
+from sv.io.objects import Value, as_matrix, expect, load
+from sv.io.tables import Lookup, read_entries
 from sv.jobs.speakers import speaker_moments
 
 
@@ -20,10 +21,12 @@ from sv.jobs.speakers import speaker_moments
 )
 @click.option("--utt2spk", metavar="FILE", help="Take mean and mean-var over each speaker instead of each utterance.")
 @click.option("--offset", metavar="VECTOR", help="Only subtract this vector, from estimate-channel.")
+@click.option("--vad", metavar="TABLE", help="Afterwards keep only the frames that these 0/1 vectors mark.")
 @options_of(FrontendConfig, "config", only=("norm_window",))
 def command(
-    run: Run, source: str, target: str, method: str, utt2spk: str | None, offset: str | None, config: FrontendConfig
-) -> None:
+    run: Run, source: str, target: str, method: str, utt2spk: str | None, offset: str | None, vad: str | None,
+    config: FrontendConfig,
+) -> None:  # fmt: skip
     """CMVN by utterance, speaker or sliding window; feature warping; RASTA."""
     if utt2spk and not method.startswith("mean"):
         raise SvError(f"--utt2spk goes with --method=mean or mean-var, not {method}")
@@ -43,5 +46,9 @@ def command(
             return standardize(as_matrix(value), totals[key], variance=method == "mean-var")
         return rasta(as_matrix(value)) if method == "rasta" else normalize(as_matrix(value), method, config.norm_window)
 
-    for key, features in run.map(apply, read_entries(source)):
+    def apply_and_select(key: str, value: Value, speech: Value | None) -> np.ndarray:
+        features = apply(key, value)
+        return features if speech is None else features[check_speech(expect(speech, np.ndarray), len(features))]
+
+    for key, features in run.map(apply_and_select, read_entries(source), Lookup(vad) if vad else None):
         writer.write(key, features)

@@ -16,6 +16,7 @@ from sv.system.files import encode_system
 from sv.system.pieces import read_recordings, sample_pieces
 from sv.system.rehearsal import FEWEST_SPEAKERS, SPEAKER_SECONDS, known_speakers
 from sv.system.train import train_on_network, train_robust
+from sv.system.train_ivectors import train_on_ivectors
 
 
 @stage(
@@ -27,21 +28,24 @@ from sv.system.train import train_on_network, train_robust
 @click.option("--output", required=True, metavar="SYSTEM", help="Where the system goes.")
 @click.option("--network", metavar="NAME_OR_FILE", help="Build on this network, and only calibrate it.")
 @front_end_option
+@switch("--ivectors", "Build on i-vectors, instead of supervectors.")
 @switch("--calibrate", "Fit thresholds for --false-accept, which about doubles the time of training.", True)
 @condition_options(anywhere=True)
 @recording_options
 def command(
     run: Run, sources: tuple[str, ...], output: str, network: str | None, front_end: str | None,
-    calibrate: bool, conditions: Conditions, audio_input: RecordingInput,
+    ivectors: bool, calibrate: bool, conditions: Conditions, audio_input: RecordingInput,
 ) -> None:  # fmt: skip
-    """Train a system of your own, on supervectors or on a network.
+    """Train a system of your own, on supervectors, i-vectors or a network.
 
     Each AUDIO is a table, a data directory, a folder or a recording, and may hold enrolment speech. At most 1,200
     pieces of up to 8 s are sampled. Folders and data directories tell their speakers. With 30 or more, the system
     learns how strangers score in any place, and gets thresholds for --false-accept.
     """
     if network:
-        refuse_options(["sample_frequency", "anywhere", "room", "t60", "snrs", "calibrate"], "with --network")
+        refuse_options(
+            ["sample_frequency", "anywhere", "room", "t60", "snrs", "calibrate", "ivectors"], "with --network"
+        )
     else:
         refuse_options(["front_end"], "without --network")
     extractor = load_network(network, front_end) if network else None
@@ -55,7 +59,8 @@ def command(
         if extractor:
             system = train_on_network(pieces, extractor, seed=conditions.seed, threads=run.threads)
         else:
-            system = train_robust(pieces, conditions, threads=run.threads, calibrated=calibrate)
+            train = train_on_ivectors if ivectors else train_robust
+            system = train(pieces, conditions, threads=run.threads, calibrated=calibrate)
     stream.write(encode_system(system))
     run.counts["pieces sampled from them"] = len(pieces)
     if system.calibration:

@@ -1,0 +1,1 @@
+"""Stages for full covariances and i-vectors."""

@@ -1,0 +1,1 @@
+"""I-vectors, in Kaldi's form of the model and in its files."""
