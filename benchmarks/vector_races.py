@@ -81,7 +81,7 @@ def ivector_extraction(folder):
 
 
 def extractor_training(folder):
-    """Kaldi's update takes a quarter of an hour at 2,048 Gaussians, so that is timed at 512 only."""
+    """Kaldi's update takes minutes, and grows with the Gaussians, so that is timed at 512 only."""
     if folder != "1h":
         return
     prepare_extractors()

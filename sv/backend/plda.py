@@ -49,15 +49,17 @@ def _em_pass(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the next covariances. Where both are diagonal, every speaker's posterior is too, whatever their count."""
     transform, psi = diagonalise(within, between)
-    counts = scatter.counts[:, None]
-    variances = psi / (1 + counts * psi)
-    means = offsets @ transform.T
-    points = counts * variances * means
-    residuals = (means - points) * np.sqrt(counts)
-    new_between = points.T @ points + np.diag(variances.sum(axis=0))
-    new_within = residuals.T @ residuals + np.diag(scatter.counts @ variances)
+    counts, kinds, speakers = np.unique(scatter.counts, return_inverse=True, return_counts=True)
+    leftover = 1 / (1 + counts[:, None] * psi)
+    variances = psi * leftover
+    # For a speaker of n vectors, the mean less the expected point is r, and that point is n psi r.
+    residuals = offsets @ transform.T
+    residuals *= (leftover * np.sqrt(counts)[:, None])[kinds]
+    new_within = residuals.T @ residuals + np.diag(speakers * counts @ variances)
+    residuals *= np.sqrt(scatter.counts)[:, None]
+    new_between = np.outer(psi, psi) * (residuals.T @ residuals) + np.diag(speakers @ variances)
     back = within @ transform.T  # the transform's inverse
-    return (scatter.within + back @ new_within @ back.T) / scatter.count, back @ new_between @ back.T / len(counts)
+    return (scatter.within + back @ new_within @ back.T) / scatter.count, back @ new_between @ back.T / len(kinds)
 
 
 def train_plda(scatter: Scatter, passes: int = 10) -> Plda:

@@ -1,9 +1,10 @@
 """Long lists as arrays: each field becomes a number, or the index of its word."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def _find_format(chunk: bytes, expected: str, find_numeric: NumberFinder | None)
 
 
 def _parse(chunk: bytes, layout: _Format, index: dict[bytes, int], lines_before: int) -> tuple[list[np.ndarray], int]:
-    """The chunk's columns and its count of lines. New words are added to `index`."""
+    """The chunk's columns and its count of lines. `index` gives each new word the next number."""
     text, width = np.frombuffer(chunk, np.uint8), layout.width
     lines = int(np.count_nonzero(text == ord("\n")))
     classes = np.zeros(256, np.uint8)
@@ -84,8 +85,10 @@ def _parse(chunk: bytes, layout: _Format, index: dict[bytes, int], lines_before:
         finite += " with a decimal point" * bool(finite and re.search(r"\d,\d", line))
         example = "" if line.split() == layout.example.split() else f" as in {layout.example!r}"
         raise SvError(f"line {number} is {line[:80]!r}; expected {width} fields{example}{finite}")
-    rows, new = counts[0], spans[: counts[1]].tolist()
-    renumber = np.array([index.setdefault(chunk[start : start + size], len(index)) for start, size in new], np.int32)
+    rows = counts[0]
+    starts, sizes = spans[: counts[1]].T
+    found = [chunk[start:end] for start, end in zip(starts.tolist(), (starts + sizes).tolist())]
+    renumber = np.fromiter(map(index.__getitem__, found), np.int32, len(found))
     return [numbers[:rows] if n == layout.numeric else renumber.take(words[n, :rows]) for n in range(width)], lines
 
 
@@ -95,10 +98,10 @@ def read_columns(name: str, expected: str, find_numeric: NumberFinder | None) ->
         chunks = read_chunks(stream)
         first = next(chunks, b"\n")
         layout = _find_format(first, expected, find_numeric)
-        index: dict[bytes, int] = {}
+        index: dict[bytes, int] = defaultdict(count().__next__)
         parts, lines = [], first.count(b"\n", 0, layout.header_bytes)
         for chunk in chain([first[layout.header_bytes :]], chunks):
-            part, count = _parse(chunk, layout, index, lines)
+            part, chunk_lines = _parse(chunk, layout, index, lines)
             parts.append(part)
-            lines += count
+            lines += chunk_lines
     return Columns([decode(word) for word in index], [np.concatenate(column) for column in zip(*parts)], layout.roles)

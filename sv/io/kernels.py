@@ -1,4 +1,4 @@
-"""Parsing and printing lists of millions of lines."""
+"""Parsing and printing lists of millions of lines, and tables of millions of frames."""
 
 from sv.native.compiler import Bytes, Doubles, Ints, Longs, inline, kernel
 
@@ -118,3 +118,22 @@ def print_scores(
                 out[at + place], value = _ZERO + value % 10, value // 10
         at = _copy_word(names, ends, endings[i], out, at + length)
     return at
+
+
+@kernel
+def frame_lengths(cells: Bytes, count: int, ahead: Longs, lengths: Longs) -> int:
+    """Hop from frame to frame of binary posteriors, from the cell ahead[0], and return how many begin in `count` cells.
+
+    ahead[0] becomes the number of cells by which the last one overruns them.
+    """
+    at = ahead[0]
+    frames = 0
+    while at < count:
+        length = 0
+        for byte in range(4, 0, -1):
+            length = 256 * length + cells[5 * at + byte]
+        lengths[frames] = length
+        frames += 1
+        at += 1 + 2 * length
+    ahead[0] = at - count
+    return frames

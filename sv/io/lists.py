@@ -36,13 +36,14 @@ def read_rows(
     with blame(name):
         layout = find_layout([line for _, line in head], any_width=columns[-1] in "].*", known=known).without_tabs()
     keys = set()
+    last_field = len(names) if columns.endswith("*") else 0
     for place, (number, line) in enumerate(chain(head, chain.from_iterable(runs)), 1):
         try:
             if place <= layout.skipped:
                 if place == layout.skipped:
                     _check_header(layout, names)
                 continue
-            fields = layout.split(line, len(names) if columns.endswith("*") else 0)
+            fields = layout.split(line, last_field)
             if not fewest <= len(fields) <= most or not all(fields) or len(fields[0].split()) > 1:
                 raise SvError(f"expected `{columns.rstrip('*')}`, found {line.strip()[:60]!r}")
             if fields[0] in keys:

@@ -1,6 +1,5 @@
 """Kaldi's posteriors. Their bytes do not tell them from a vector of integers, so a reader has to ask for them."""
 
-import struct
 from io import BufferedReader
 
 import numpy as np
@@ -10,10 +9,11 @@ from sv.gmm.posteriors import Posteriors
 from sv.io.arrays import check_finite, parse_numbers, read_line, skip_space
 from sv.io.fields import FieldReader
 from sv.io.inputs import read_exactly
+from sv.native.loader import Kernels
 
+_kernels = Kernels("sv.io.kernels")
 # In binary, every number is a cell of five bytes: its size, which is 4, and then its value.
 _CELL = np.dtype([("size", "u1"), ("value", "<i4")])
-_LENGTH = struct.Struct("<xI")
 _NOT_POSTERIORS = "is damaged, or is not a table of posteriors"
 
 
@@ -26,21 +26,18 @@ def _is_length(lengths: np.ndarray) -> np.ndarray:
 
 
 def _read_binary(stream: BufferedReader, frames: int) -> Posteriors:
-    data = bytearray()
-    lengths: list[int] = []
-    at = 0
+    pieces, found = [], [np.zeros(0, np.int64)]
+    ahead = np.zeros(1, np.int64)  # cells of the last frame that are still to be read
     # No size is stored, and the next entry must stay unread. So each round reads what is sure to be this entry's.
-    while missing := at + _CELL.itemsize * (frames - len(lengths)) - len(data):
-        data += read_exactly(stream, missing).data
-        end = len(data)
-        while at < end:
-            (length,) = _LENGTH.unpack_from(data, at)
-            lengths.append(length)
-            at += 5 + 10 * length
-    cells = np.frombuffer(data, _CELL)
+    while count := int(ahead[0]) + frames:
+        pieces.append(read_exactly(stream, _CELL.itemsize * count))
+        lengths = np.empty(frames, np.int64)
+        found.append(lengths[: _kernels.frame_lengths(pieces[-1], count, ahead, lengths)])
+        frames -= len(found[-1])
+    cells = np.frombuffer(b"".join(piece.data for piece in pieces), _CELL)
     if (cells["size"] != 4).any():
         raise SvError(_NOT_POSTERIORS)
-    counts = np.array(lengths, np.int64)
+    counts = np.concatenate(found)
     pairs = cells["value"][~_is_length(counts)]
     return Posteriors(counts, pairs[::2].copy(), pairs[1::2].copy().view("<f4"))
 

@@ -15,7 +15,6 @@ from sv.gmm.full_stats import FullStats
 from sv.io.packed import unpack
 from sv.parallel import ordered_map
 
-_TILE_VALUES = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,14 +101,10 @@ def _expect(estimator: Estimator, batch: UtteranceBatch) -> _Expectations:
 
 
 def _add_product(total: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    """Add left.T @ right in tiles, so that no second array of the total's size passes through memory."""
-    columns = min(right.shape[1], 1024)
-    rows = _TILE_VALUES // columns
-    for column in range(0, total.shape[1], columns):
-        across = slice(column, column + columns)
-        for row in range(0, len(total), rows):
-            down = slice(row, row + rows)
-            total[down, across] += left[:, down].T @ right[:, across]
+    """Add left.T @ right in place, in float32. NumPy would pass a second array of the total's size through memory."""
+    from scipy.linalg import blas
+
+    blas.sgemm(1.0, right.T, left.T, 1.0, total.T, trans_b=True, overwrite_c=True)
 
 
 def accumulate(model: IvectorModel, utterances: Iterable[Utterance], threads: int = 1) -> IvectorStats:
@@ -118,7 +113,7 @@ def accumulate(model: IvectorModel, utterances: Iterable[Utterance], threads: in
     estimator = Estimator(model)
     rank = model.rank
     counts = np.zeros(model.num_gauss)
-    cross = np.zeros(model.projections.shape)
+    offset_cross = np.zeros(model.projections.shape, np.float32)
     weighted = np.zeros((model.num_gauss, rank))
     moments = np.zeros((model.num_gauss, rank * (rank + 1) // 2), np.float32)
     total = np.zeros(rank)
@@ -129,7 +124,7 @@ def accumulate(model: IvectorModel, utterances: Iterable[Utterance], threads: in
         size, batch_counts, offsets = found.batch
         batch_counts = batch_counts[:size]
         _add_product(moments, batch_counts, found.moments)
-        _add_product(cross.reshape(-1, rank), offsets[:size].reshape(size, -1), found.ivectors)
+        _add_product(offset_cross.reshape(-1, rank), offsets[:size].reshape(size, -1), found.ivectors)
         weighted += batch_counts.T @ found.ivectors.astype(np.float64)
         counts += batch_counts.sum(axis=0, dtype=np.float64)
         total += found.ivectors.sum(axis=0, dtype=np.float64)
@@ -137,6 +132,6 @@ def accumulate(model: IvectorModel, utterances: Iterable[Utterance], threads: in
         number += size
         objective += found.gain
     # The sums were of offsets from the means, which single precision holds better.
-    for own, mean, own_weighted in zip(cross, model.means, weighted):
-        own += np.outer(mean, own_weighted)
+    cross = model.means[:, :, None] * weighted[:, None, :]
+    cross += offset_cross
     return IvectorStats(counts, cross, moments, number, total, unpack(triangle), objective, ubm=model.fingerprint)

@@ -38,7 +38,7 @@ def _divide(gradient: np.ndarray, moment: np.ndarray) -> np.ndarray:
     _, is_near = lapack.dpotrf((scaled - highest_floor * np.eye(len(scaled))).T, overwrite_a=True, clean=False)
     if not is_near:
         return lapack.dposv(scaled.T, (gradient * scales).T, overwrite_a=True)[1].T * scales
-    values, axes = np.linalg.eigh(scaled)
+    values, axes, _ = lapack.ssyevd(scaled.T)  # the statistics are no more precise than this
     return (gradient * scales) @ axes / np.maximum(values, values[-1] / _MOST_CONDITION) @ axes.T * scales
 
 
