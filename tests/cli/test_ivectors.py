@@ -7,8 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from sv.embedding.ivector.estimate import Estimator, batches
 from sv.embedding.ivector.model import IvectorModel
-from sv.embedding.ivector.stats import IvectorStats
+from sv.embedding.ivector.recordings import sum_frames
+from sv.embedding.ivector.stats import IvectorStats, accumulate
+from sv.embedding.ivector.update import update_extractor
 from sv.gmm.full import FullGmm
 from sv.io.posteriors import read_posteriors
 from sv.io.tables import read_table
@@ -149,6 +152,24 @@ def test_shards_train_what_one_command_does(sv):
         values = read_vectors("ark:vectors").values
         products.append(values @ values.T)
     assert_close(*products, 1e-3)
+
+
+def test_training_does_not_depend_on_the_scale_of_the_features():
+    """Each utterance fills one Gaussian of 3 dimensions, so the prior alone holds most of its 12."""
+    generator = np.random.default_rng(0)
+    centres = 50 * generator.standard_normal((4, 3))
+    utterances = [
+        centres[number % 4] + generator.standard_normal(3) + generator.standard_normal((500, 3)) for number in range(60)
+    ]
+    products = []
+    for scale in (1, 1e-4):
+        ubm = FullGmm(np.full(4, 0.25), scale * centres, np.tile(np.eye(3), (4, 1, 1)) / scale**2)
+        summed = [sum_frames(ubm, (scale * frames).astype(np.float32)) for frames in utterances]
+        model = IvectorModel.initial(ubm, 12)
+        model = update_extractor(model, accumulate(model, summed))
+        vectors = Estimator(model)(next(batches(model, summed)))
+        products.append(vectors @ vectors.T)
+    assert_close(*products, 1e-2)
 
 
 def test_an_ivector_depends_on_no_other_utterance_or_thread(sv):

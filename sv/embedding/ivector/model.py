@@ -49,7 +49,9 @@ class IvectorModel:
         require_count("--ivector-dim", rank, 2, min(limits.MODEL_DIMENSION, ubm.means.size))
         check_size((*ubm.means.shape, rank), 8)
         draws = gaussian(derive_seed(seed, "train-extractor"), ubm.means.size * rank)
-        projections = draws.reshape(*ubm.means.shape, rank).astype(np.float64)
+        # Kaldi's draws are of size 1, which on small features would drown the prior in single precision's rounding.
+        deviations = np.diagonal(ubm.precisions, axis1=1, axis2=2).astype(np.float64) ** -0.5
+        projections = draws.reshape(*ubm.means.shape, rank) * deviations[..., None]
         projections[..., 0] = ubm.means / _FIRST_OFFSET
         return cls(projections, ubm.precisions.astype(np.float64), ubm.weights.astype(np.float64), _FIRST_OFFSET, ubm)
 

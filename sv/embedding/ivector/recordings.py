@@ -28,7 +28,11 @@ class IvectorExtractor:
 
     may_fork = True
     long_pause_seconds = 3.0  # as for supervectors
-    lowest_likeness = 0.0
+
+    @property
+    def lowest_likeness(self) -> float:
+        # One person's lowest cosines across days lie near this; the fewer the dimensions, the more they scatter.
+        return 0.2 - 2 / self.size**0.5
 
     @property
     def size(self) -> int:

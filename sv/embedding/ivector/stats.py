@@ -16,7 +16,6 @@ from sv.io.packed import unpack
 from sv.parallel import ordered_map
 
 
-
 @dataclass(frozen=True, eq=False)
 class IvectorStats:
     """Sums over utterances, where w is an i-vector, with the prior's offset, and n and x a Gaussian's count and sum.
