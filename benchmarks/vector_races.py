@@ -1,6 +1,7 @@
 """I-vectors and their back end against Kaldi's programs. These have sizes of their own, so they run at 1 h only."""
 
 import os
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from sv.io.vectors import read_vectors
 from sv.kaldi_files import load_model
 
 SHORT_UTTERANCES = 256
-LONG_UTTERANCES = 64
+LONG_UTTERANCES = 256
+FEW_UTTERANCES = 64
 LONG_FRAMES = 12_000
 
 
@@ -39,13 +41,14 @@ def prepare_extractors():
     frames = np.concatenate([features for _, features in read_table("ark:ivectors/all")])
     starts = np.linspace(0, len(frames) - LONG_FRAMES, LONG_UTTERANCES, dtype=int)
     write("ark:ivectors/long", ((f"l{start:07}", frames[start:][:LONG_FRAMES]) for start in starts))
+    write("ark:ivectors/few-long", islice(read_table("ark:ivectors/long"), FEW_UTTERANCES))
     shell("""cd ivectors
         for count in 512 2048; do
           sv train-ubm --num-threads=2 --num-gauss=$count --num-iters=2 ark:all $count.dubm
           sv train-full-ubm --num-threads=2 --num-iters=1 --subsample=1 --remove-low-count-gaussians=false \
             $count.dubm ark:all $count.ubm
           sv train-extractor --num-threads=2 --num-iters=2 --gaussian-min-count=10 $count.ubm ark:all $count.ie
-          for set in short long; do sv compute-posteriors $count.ubm ark:$set ark:$set.$count; done
+          for set in short long few-long; do sv compute-posteriors $count.ubm ark:$set ark:$set.$count; done
         done
         touch ready
     """)
@@ -71,7 +74,7 @@ def ivector_extraction(folder):
         return
     prepare_extractors()
     for count in (512, 2048):
-        for length in ("short", "long"):
+        for length in ("short", "long", "few-long"):
             ours, theirs = inputs(count, length)
             # Kaldi's diagnostic, which its recipes leave on, would make it two or three times as slow.
             peers = {"Kaldi": f"ivector-extract --compute-objf-change=false {theirs} ark:theirs"}

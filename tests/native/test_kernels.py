@@ -4,6 +4,7 @@ from scipy import stats
 
 from sv.native.convolve import Convolver
 from sv.native.loader import Kernels
+from sv.native.product import product
 from sv.native.random import derive_seed, gaussian
 
 
@@ -31,3 +32,13 @@ def test_gaussian_noise_is_normal_white_and_positional():
 def test_a_kernel_refuses_an_array_of_the_wrong_kind():
     with pytest.raises(TypeError):
         Kernels("sv.native.signal_kernels").gaussian(0, 0, 32, np.zeros(32))
+
+
+@pytest.mark.parametrize("rows, inner, columns", [(1, 1, 1), (5, 63, 17), (13, 65, 1025), (127, 200, 2100)])
+def test_a_product_is_right_and_no_row_depends_on_the_others(rows, inner, columns):
+    generator = np.random.default_rng(0)
+    left = generator.standard_normal((rows, inner), np.float32)
+    right = generator.standard_normal((inner, columns), np.float32)
+    whole = product(left, right)
+    np.testing.assert_allclose(whole, left.astype(np.float64) @ right, atol=1e-4)
+    np.testing.assert_array_equal(whole, np.vstack([product(row[None], right) for row in left]))

@@ -25,7 +25,9 @@ def test_it_tells_voices_apart_and_survives_its_file(sv, voices):
     sv("score-robust", "system", "ark:speakers", "test", "trials", "scores")
     assert float(sv("compute-eer", "--trials=trials", "scores")) < 15
 
-    sv("enrol", "--model=first", "system", *sorted(Path("enrol/synth000").iterdir()))
+    # A recording's copies are seeded by its key.
+    keyed = [shutil.copy(path, f"synth000-{path.name}") for path in sorted(Path("enrol/synth000").iterdir())]
+    sv("enrol", "--model=first", "system", *keyed)
     answer = sv("verify", "--model=first", "--threshold=-1", "system", "test/synth000/04.wav")
     assert float(answer.split()[1]) == scores_of(Path("scores").read_text())[0]
     sv("adapt-room", "system", "test", "adapted")

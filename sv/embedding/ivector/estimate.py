@@ -1,7 +1,7 @@
 """The posterior of each utterance's i-vector, for batches of utterances.
 
-With A[g] the whitened projection of Gaussian g, n its count and f its whitened sum of offsets from the mean, the
-posterior of w less the prior's mean has the precision I + sum(n A.T @ A), and solves precision @ w = sum(A.T @ f).
+With M the projection of a Gaussian, P its precision, n its count and f its sum of offsets from the mean, the posterior
+of w less the prior's mean has the precision I + sum(n M.T @ P @ M), and solves precision @ w = sum(M.T @ P @ f).
 Symmetric matrices are in LAPACK's rectangular full packed form, which halves the work and still factors at full speed.
 """
 
@@ -13,8 +13,9 @@ import numpy as np
 
 from sv.embedding.ivector.model import IvectorModel
 from sv.errors import SvError
+from sv.native.product import TILE_ROWS, product
 
-BATCH_ROWS = 128
+_BATCH_ROWS = 21 * TILE_ROWS
 _WEIGHT_STEPS = 4
 _SETTLED = 0.1  # a step of this length ends them
 
@@ -27,23 +28,22 @@ class Utterance(NamedTuple):
 
 
 class UtteranceBatch(NamedTuple):
-    """The float32 counts (rows, G) and sums of offsets from the means (rows, G, D). Rows past `size` are zero."""
+    """The float32 counts (rows, G) and sums of offsets from the means (rows, G, D)."""
 
-    size: int
     counts: np.ndarray
     offsets: np.ndarray
 
 
-def batches(model: IvectorModel, utterances: Iterable[Utterance], rows: int = BATCH_ROWS) -> Iterator[UtteranceBatch]:
-    """Group utterances. The last batch is padded, since BLAS might round a smaller product differently."""
+def batches(model: IvectorModel, utterances: Iterable[Utterance]) -> Iterator[UtteranceBatch]:
+    """Group utterances."""
     waiting = iter(utterances)
     for first in waiting:
-        counts = np.zeros((rows, model.num_gauss), np.float32)
-        offsets = np.zeros((rows, *model.means.shape), np.float32)
-        for row, utterance in enumerate(chain([first], islice(waiting, rows - 1))):
+        counts = np.empty((_BATCH_ROWS, model.num_gauss), np.float32)
+        offsets = np.empty((_BATCH_ROWS, *model.means.shape), np.float32)
+        for row, utterance in enumerate(chain([first], islice(waiting, _BATCH_ROWS - 1))):
             counts[row] = utterance.counts
             np.subtract(utterance.sums, utterance.counts[:, None] * model.means, out=offsets[row])
-        yield UtteranceBatch(row + 1, counts, offsets)
+        yield UtteranceBatch(counts[: row + 1], offsets[: row + 1])
 
 
 class Estimator:
@@ -55,12 +55,12 @@ class Estimator:
         self.model = model
         self.lapack = lapack
         rank = model.rank
-        self._factors = model.factors.astype(np.float32)
-        self._white = np.empty(model.projections.shape, np.float32)
+        self._weighted = np.empty(model.projections.shape, np.float32)
         self._squares = np.empty((model.num_gauss, rank * (rank + 1) // 2), np.float32)
-        for factor, projection, white, square in zip(model.factors, model.projections, self._white, self._squares):
-            white[:] = factor.T @ projection
-            self.add_square(square, white, keep=False)
+        for number, factor in enumerate(model.factors):
+            white = (factor.T @ model.projections[number]).astype(np.float32)
+            np.matmul(factor.astype(np.float32), white, out=self._weighted[number])
+            self.add_square(self._squares[number], white, keep=False)
         self._diagonal = np.flatnonzero(lapack.strttf(np.eye(rank, dtype=np.float32))[0])
 
     def add_square(self, packed: np.ndarray, rows: np.ndarray, *, keep: bool = True) -> None:
@@ -69,12 +69,10 @@ class Estimator:
 
     def equations(self, batch: UtteranceBatch) -> tuple[np.ndarray, np.ndarray]:
         """Return each utterance's packed precision, and its (R,) right-hand side."""
-        white = np.empty_like(batch.offsets)
-        np.matmul(batch.offsets.swapaxes(0, 1), self._factors, out=white.swapaxes(0, 1))
-        sides = white.reshape(len(white), -1) @ self._white.reshape(-1, self.model.rank)
-        precisions = batch.counts @ self._squares
+        sides = product(batch.offsets.reshape(len(batch.offsets), -1), self._weighted.reshape(-1, self.model.rank))
+        precisions = product(batch.counts, self._squares)
         precisions[:, self._diagonal] += 1
-        return precisions[: batch.size], sides[: batch.size]
+        return precisions, sides
 
     def solve(self, precision: np.ndarray, side: np.ndarray) -> np.ndarray:
         """Return the (R,) solution. The packed precision is replaced by its Cholesky factor."""
@@ -107,7 +105,7 @@ class Estimator:
         return ivector
 
     def __call__(self, batch: UtteranceBatch) -> np.ndarray:
-        """Return the (size, R) float32 i-vectors, less the prior's mean, as Kaldi writes them."""
+        """Return the (rows, R) float32 i-vectors, less the prior's mean, as Kaldi writes them."""
         precisions, sides = self.equations(batch)
         if self.model.has_fixed_weights:
             return np.array(list(map(self.solve, precisions, sides)))

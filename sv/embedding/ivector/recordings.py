@@ -50,5 +50,5 @@ class IvectorExtractor:
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         assert self.model.ubm
         (frames,) = self.streams(samples)
-        (batch,) = batches(self.model, [sum_frames(self.model.ubm, frames)], rows=1)
+        (batch,) = batches(self.model, [sum_frames(self.model.ubm, frames)])
         return self._estimator(batch)[0]

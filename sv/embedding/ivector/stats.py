@@ -75,7 +75,7 @@ class IvectorStats:
 
 
 class _Expectations(NamedTuple):
-    """A batch's E[w] (size, R), its E[w w.T] as triangles, and what the i-vectors add to its log-likelihood."""
+    """A batch's E[w] (rows, R), its E[w w.T] as triangles, and what the i-vectors add to its log-likelihood."""
 
     batch: UtteranceBatch
     ivectors: np.ndarray
@@ -120,10 +120,10 @@ def accumulate(model: IvectorModel, utterances: Iterable[Utterance], threads: in
     number = 0
     objective = 0.0
     for found in ordered_map(lambda batch: _expect(estimator, batch), batches(model, utterances), threads):
-        size, batch_counts, offsets = found.batch
-        batch_counts = batch_counts[:size]
+        batch_counts, offsets = found.batch
+        size = len(offsets)
         _add_product(moments, batch_counts, found.moments)
-        _add_product(offset_cross.reshape(-1, rank), offsets[:size].reshape(size, -1), found.ivectors)
+        _add_product(offset_cross.reshape(-1, rank), offsets.reshape(size, -1), found.ivectors)
         weighted += batch_counts.T @ found.ivectors.astype(np.float64)
         counts += batch_counts.sum(axis=0, dtype=np.float64)
         total += found.ivectors.sum(axis=0, dtype=np.float64)
