@@ -1,11 +1,12 @@
 """Each system's scores on the trials across days. sv's come from its commands, which work in the current folder.
 
-Everything is trained on the background speakers, who are in no trial, unless a system's name says otherwise.
+Everything is trained on the background speakers, who are in no trial, unless a system's name or docstring says otherwise.
 """
 
 import os
 import shlex
 import subprocess
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -15,8 +16,9 @@ import numpy as np
 import onnxruntime
 import sherpa_onnx
 
-from benchmarks.chapters import DATA, RATE
+from benchmarks.chapters import DATA, ENROLMENT_CUTS, RATE, TEST_SECONDS
 from sv.io.audio import Audio, encode_wav
+from sv.io.datadir import read_data
 from sv.io.trial_lists import load_scores, read_trials
 from tests.support import write
 
@@ -25,6 +27,7 @@ BACKGROUND = shlex.quote(f"{DATA}/speech/librispeech-background")
 THREADS = f"--num-threads={os.cpu_count()}"
 GMM_CONFIG = "--num-mel-bins=26 --num-ceps=19 --use-energy=false --delta-order=1 --vad=energy"  # the tutorial's
 HEARD = "robust, trained on the enrolled"
+KALDI_IVECTORS = "i-vectors and PLDA"
 RELEASED = "robust of 0.1.0"
 _LOCAL_SECONDS = 4.3  # of each of the 14 outsiders: a minute in all
 _OUTSIDERS_TESTS = 12
@@ -138,6 +141,47 @@ def gmm_ubm(protocol):
     )
 
 
+def kaldi_ivectors(protocol):
+    """Kaldi's voxceleb/v1 in sv's stages, on 3 s cuts of every LibriSpeech speaker who is not in these trials."""
+    length = TEST_SECONDS * RATE
+    cuts = {}
+    speakers = defaultdict(list)
+    for data in (read_data(f"{DATA}/speech/librispeech-background"), protocol.data):
+        for entry in data.entries():
+            if (speaker := data.utt2spk[entry.key]) not in protocol.speakers:
+                samples = entry.load().samples
+                for start in range(0, len(samples) - length + 1, length):
+                    cuts[f"{entry.key}-{start}"] = samples[start : start + length]
+                    speakers[speaker].append(f"{entry.key}-{start}")
+    write_audio("train.ark", cuts)
+    Path("train.spk2utt").write_text("".join(f"{name} {' '.join(keys)}\n" for name, keys in speakers.items()))
+    functions = f"""
+        features() {{
+          sv extract-feats --num-mel-bins=30 --num-ceps=24 --delta-order=2 --delta-window=3 ark:$1.ark ark:raw.ark
+          sv compute-vad --method=kaldi --vad-energy-threshold=5.5 ark:raw.ark ark:vad.ark
+          sv normalize-feats --method=sliding --vad=ark:vad.ark ark:raw.ark ark:$1.feats
+        }}
+        ivectors() {{ features $1; sv extract-ivectors {THREADS} final.ie ark:$1.feats ark:$1.ivectors; }}
+        reduced() {{ sv transform-vectors --transform=lda.mat --normalize-length ark:$1.ivectors ark:-; }}
+    """
+    return Commands(
+        protocol,
+        train=f"""{functions}
+            features train
+            sv train-ubm {THREADS} --num-gauss=256 ark:train.feats final.dubm
+            sv train-full-ubm {THREADS} --remove-low-count-gaussians=false final.dubm ark:train.feats final.ubm
+            sv train-extractor {THREADS} --ivector-dim=200 --num-iters=5 final.ubm ark:train.feats final.ie
+            ivectors train
+            sv train-transform --dim=100 --spk2utt=train.spk2utt ark:train.ivectors lda.mat
+            reduced train | sv train-plda --spk2utt=train.spk2utt ark:- plda
+        """,
+        enrol=f"{functions} ivectors enrol; reduced enrol | sv transform-vectors --spk2utt=spk2utt ark:- ark:enrolled.ark",
+        score=f"""{functions} ivectors tests
+            awk '!seen[$1]++ {{ print $1, {ENROLMENT_CUTS} }}' trials >counts
+            reduced tests | sv score-embeddings --plda=plda --num-utts=ark:counts ark:models.ark ark:-""",
+    )
+
+
 def vector_system(protocol, system, *, training="", adapted=False, sv="sv"):
     """`system` is first trained on the sources `training`, if any are given."""
     adapt = f"{sv} adapt-room {THREADS} {system} ark:locals.ark adapted; " if adapted else ""
@@ -171,6 +215,8 @@ def systems(released):
         "robust, adapted": partial(robust, training="", adapted=True),  # the row above has trained it
         HEARD: trained_on_the_enrolled,
         "GMM-UBM": gmm_ubm,
+        "ivector": partial(vector_system, system="ivector.system", training=f"--ivectors {BACKGROUND}"),
+        KALDI_IVECTORS: kaldi_ivectors,
     }
     return made | ({RELEASED: partial(robust, system="released.system", sv=released)} if released else {})
 

@@ -24,7 +24,7 @@ from sv.system import load_system
 GALLERY = 20
 CLEAN, IN_PLACE = ENROLMENTS = ("clean enrolment", "in place")
 DEGRADED = ("noise", "room", "telephone")
-_CALIBRATED = {"campplus": "campplus", "robust": "robust.system", HEARD: "heard.system"}
+_CALIBRATED = {"campplus": "campplus", "robust": "robust.system", HEARD: "heard.system", "ivector": "ivector.system"}
 _BASELINES = {"campplus": "stock", "robust": RELEASED}
 
 
