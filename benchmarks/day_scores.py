@@ -1,6 +1,6 @@
 """Each system's scores on the trials across days. sv's come from its commands, which work in the current folder.
 
-Everything is trained on the background speakers, who are in no trial, unless a system's name or docstring says otherwise.
+A system is trained on the background speakers, who are in no trial, unless its name or docstring says otherwise.
 """
 
 import os
@@ -157,7 +157,8 @@ def kaldi_ivectors(protocol):
     Path("train.spk2utt").write_text("".join(f"{name} {' '.join(keys)}\n" for name, keys in speakers.items()))
     functions = f"""
         features() {{
-          sv extract-feats --num-mel-bins=30 --num-ceps=24 --delta-order=2 --delta-window=3 ark:$1.ark ark:raw.ark
+          sv extract-feats --num-mel-bins=30 --num-ceps=24 --snip-edges=false --delta-order=2 --delta-window=3 \
+            ark:$1.ark ark:raw.ark
           sv compute-vad --method=kaldi --vad-energy-threshold=5.5 ark:raw.ark ark:vad.ark
           sv normalize-feats --method=sliding --vad=ark:vad.ark ark:raw.ark ark:$1.feats
         }}
@@ -175,7 +176,8 @@ def kaldi_ivectors(protocol):
             sv train-transform --dim=100 --spk2utt=train.spk2utt ark:train.ivectors lda.mat
             reduced train | sv train-plda --spk2utt=train.spk2utt ark:- plda
         """,
-        enrol=f"{functions} ivectors enrol; reduced enrol | sv transform-vectors --spk2utt=spk2utt ark:- ark:enrolled.ark",
+        enrol=f"""{functions} ivectors enrol
+            reduced enrol | sv transform-vectors --spk2utt=spk2utt ark:- ark:enrolled.ark""",
         score=f"""{functions} ivectors tests
             awk '!seen[$1]++ {{ print $1, {ENROLMENT_CUTS} }}' trials >counts
             reduced tests | sv score-embeddings --plda=plda --num-utts=ark:counts ark:models.ark ark:-""",

@@ -69,13 +69,21 @@ def pick_vectors(
     picked = None
     for block in blocks:
         picked = np.empty((len(keys), block.values.shape[1]), np.float32) if picked is None else picked
-        places = np.array([missing.pop(key, -1) for key in block.keys])
+        places = np.array([missing.pop(key, -1) for key in block.keys], np.intp)
         is_wanted = places >= 0
         picked[places[is_wanted]] = block.values[is_wanted]
         batch.counts[f"other {noun}s not used"] += int(np.count_nonzero(~is_wanted))
     refuse_missing(missing, listing, noun, source)
     assert picked is not None
     return Vectors(keys, picked)
+
+
+def setting_aside(blocks: Iterable[Vectors], keys: set[str], aside: list[Vectors]) -> Iterator[Vectors]:
+    """Yield the blocks, and append to `aside` the vectors of these keys, so that a table need be read only once."""
+    for block in blocks:
+        rows = [row for row, key in enumerate(block.keys) if key in keys]
+        aside.append(Vectors([block.keys[row] for row in rows], block.values[rows]))
+        yield block
 
 
 def pooled_scatter(blocks: Iterable[Vectors]) -> Scatter:

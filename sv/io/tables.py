@@ -1,9 +1,10 @@
 """Reading and writing Kaldi tables."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from io import BufferedReader
+from itertools import chain
 from typing import NamedTuple
 
 from sv.errors import SvError, blame
@@ -97,11 +98,14 @@ def not_empty(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
     yield from entries
 
 
+def _script_rows(name: str) -> Iterator[list[str]]:
+    return read_rows(name, "key location*", promptly=True)
+
+
 def read_entries(specifier: str, read: Reader = read_entry) -> Iterator[Entry]:
     parsed = parse_input(specifier)
     if parsed.scp:
-        rows = read_rows(parsed.scp, "key location*", promptly=True)
-        return not_empty(specifier, script_entries(parsed.scp, rows, read))
+        return not_empty(specifier, script_entries(parsed.scp, _script_rows(parsed.scp), read))
     return not_empty(specifier, _read_archive(str(parsed.ark), read))
 
 
@@ -114,12 +118,26 @@ def read_table(specifier: str, read: Reader = read_entry) -> Iterator[tuple[str,
 
 
 class Lookup:
-    """Takes each entry of a table once, in any order. Only entries that are passed over are held in memory."""
+    """Takes each entry of a table once, in any order.
+
+    Entries that are passed over are held in memory: an archive's whole, and a script's as their locations.
+    """
 
     def __init__(self, specifier: str, read: Reader = read_entry) -> None:
         self._specifier = specifier
-        self._entries = read_entries(specifier, read)
+        self._read = read
+        self._script = script = parse_input(specifier).scp
+        if script:
+            locations = (Entry(script, key, location) for key, location in _script_rows(script))
+            self._entries = not_empty(specifier, locations)
+        else:
+            self._entries = read_entries(specifier, read)
         self._passed: dict[str, Entry] = {}
+
+    def _fetched(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        if not self._script:
+            return iter(entries)
+        return script_entries(self._script, ([entry.key, str(entry.stored)] for entry in entries), self._read)
 
     def take(self, key: str) -> Value:
         while key not in self._passed:
@@ -127,13 +145,13 @@ class Lookup:
             if entry is None:
                 raise SvError(f"{self._specifier}: has no entry for the key {key}")
             self._passed[entry.key] = entry
-        entry = self._passed.pop(key)
+        (entry,) = self._fetched([self._passed.pop(key)])
         with blame(entry.source, key):
             return entry.load()
 
     def finish(self) -> None:
         """Read to the end, where a cut or a failed command shows."""
-        for _ in self._entries:
+        for _ in self._fetched(chain(self._passed.values(), self._entries)):
             pass
 
 

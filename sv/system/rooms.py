@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sv.embedding.ivector.recordings import IvectorExtractor
 from sv.embedding.supervector import SupervectorExtractor
 from sv.errors import SvError
 from sv.io.audio import Audio
@@ -16,13 +17,14 @@ from sv.system.vectors import Locals, VectorSystem
 _PIECE_SECONDS = 6  # one long recording of several people counts as many
 _FULL_VOICES = 12  # fewer are trusted less
 _SAME_VOICE = 0.5  # a network's cosine
+_SAME_IVECTOR_VOICE = 0.2  # i-vectors of one person are less alike
 # For a network, a dozen voices err about as much as the prediction from a recording's traits does. A place moves
 # supervectors much further, and less predictably.
 _NETWORK_TRUST = 0.5
 _SUPERVECTOR_TRUST = 1.0
 
 
-def _meet_locals(system: VectorSystem, recordings: list[np.ndarray], threads: int) -> Locals | None:
+def _meet_locals(system: VectorSystem, recordings: list[np.ndarray], threads: int) -> Locals:
     def hear(piece: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         speech = listen(system, Audio(piece, system.rate))
         if speech.shortage:
@@ -33,7 +35,7 @@ def _meet_locals(system: VectorSystem, recordings: list[np.ndarray], threads: in
     pieces = (piece for samples in recordings for piece in np.array_split(samples, -(-len(samples) // length)))
     heard = [each for each in ordered_map(hear, pieces, threads) if each]
     if not heard:
-        return None
+        raise SvError(f"no {_PIECE_SECONDS} s of the room's recordings hold enough speech")
     vectors, traits = map(np.array, zip(*heard))
     if isinstance(system.extractor, SupervectorExtractor):  # within one place it cannot tell who is who
         trust = _SUPERVECTOR_TRUST
@@ -41,7 +43,8 @@ def _meet_locals(system: VectorSystem, recordings: list[np.ndarray], threads: in
     else:
         # Each voice counts once, so that an enrolled person who talks a lot is not locked out.
         trust = _NETWORK_TRUST
-        shares = np.array([1 / np.sum(vectors @ vector > _SAME_VOICE) for vector in vectors], np.float32)
+        same_voice = _SAME_IVECTOR_VOICE if isinstance(system.extractor, IvectorExtractor) else _SAME_VOICE
+        shares = np.array([1 / np.sum(vectors @ vector > same_voice) for vector in vectors], np.float32)
     voices = float(shares.sum())
     return Locals(shares @ vectors / voices, shares @ traits / voices, trust * min(voices / _FULL_VOICES, 1))
 

@@ -85,7 +85,8 @@ def test_centring_lda_length_and_cosine_are_kaldis(sv, kaldi, table, factor):
     kaldi("transform-vec", "our.mat", "ark:centred", "ark:projected")
     kaldi("ivector-normalize-length", "ark:projected", "ark:theirs")
     for centring in ("--mean=their.vec", "--subtract-mean"):
-        sv("transform-vectors", centring, "--transform=their.mat", "--normalize-length", "ark:all.ark", "ark:ours")
+        sv("transform-vectors", centring, "ark:all.ark", "ark:our.centred")
+        sv("transform-vectors", "--transform=their.mat", "--normalize-length", "ark:our.centred", "ark:ours")
         ours, theirs = (read_vectors(name).values for name in ("ark:ours", "ark:theirs"))
         np.testing.assert_allclose(ours * np.sign(ours[0] * theirs[0]), theirs, atol=1e-3)
     kaldi("ivector-normalize-length", "--scaleup=false", "ark:all.ark", "ark:unit")
@@ -159,6 +160,8 @@ def test_spoilt_tables(refused, table, spoil, message):
         ("train-plda --spk2utt=spk2utt ark:short", "spk2utt: the utterance s00-1 is not in ark:short"),
         ("train-plda --spk2utt=twice ark:all.ark", "the utterance s00-0 is listed for both a and b"),
         ("adapt-plda plda ark:short", "key s00-0: has 3 values, but plda has 24"),
+        ("adapt-plda plda ark:one", "ark:one: holds only one vector"),
+        ("score-embeddings --cohort=ark:one --top=1 ark:all.ark ark:all.ark pairs", "--top must be 0 or at least 2"),
         ("adapt-plda mean ark:all.ark", "mean: expected a Plda, found vector"),
         ("score-embeddings ark:all.ark ark:short pairs", "has 3 values, but ark:all.ark has 24"),
         ("score-embeddings --plda=plda ark:short ark:short pairs", "has 3 values, but plda has 24"),
@@ -173,9 +176,22 @@ def test_what_cannot_be_done_gets_one_line(sv, refused, table, command, message)
     write("ark:flat", {key: np.append(vector[1:], vector[1] - vector[2]) for key, vector in table.items()})
     write("ark:zero", table | {"s01-0": np.zeros(DIM, "f4")})
     write("ark:short", {"s00-0": np.ones(3, "f4")})
+    write("ark:one", {"a": table["s00-0"]})
     write_groups("singles", {key: [key] for key in table})
     write_groups("twice", {"a": ["s00-0", "s00-1"], "b": ["s00-0"]})
     assert message in refused(*command.split(), "out")
+
+
+def test_a_mean_is_subtracted_once(sv, refused, table):
+    sv("train-transform", "--method=mean", "ark:all.ark", "mean")
+    sv("transform-vectors", "--mean=mean", "ark:all.ark", "ark:centred")
+    for name in ("all.ark", "centred"):
+        sv("train-transform", "--dim=10", "--spk2utt=spk2utt", f"ark:{name}", f"{name}.lda")
+    sv("transform-vectors", "--transform=all.ark.lda", "ark:all.ark", "ark:one")
+    sv("transform-vectors", "--mean=mean", "--transform=centred.lda", "ark:all.ark", "ark:other")
+    np.testing.assert_allclose(*(abs(read_vectors(name).values) for name in ("ark:one", "ark:other")), atol=1e-3)
+    message = refused("transform-vectors", "--mean=mean", "--transform=all.ark.lda", "ark:all.ark", "ark:out")
+    assert "all.ark.lda: already subtracts the mean" in message
 
 
 def test_lda_drops_a_dimension_that_never_varies(sv, table):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from sv.embedding.ivector.stats import IvectorStats, accumulate
 from sv.embedding.ivector.update import update_extractor
 from sv.gmm.full import FullGmm
 from sv.io.posteriors import read_posteriors
-from sv.io.tables import read_table
+from sv.io.tables import Lookup, read_table
 from sv.io.vectors import read_vectors
 from sv.kaldi_files import load_model
 from tests.support import bash, read, write
@@ -154,6 +155,33 @@ def test_shards_train_what_one_command_does(sv):
     assert_close(*products, 1e-3)
 
 
+def test_a_full_ubm_from_given_posteriors_is_that_of_each_class(sv):
+    frames = np.concatenate(list(read(FEATS).values()))
+    classes = np.arange(len(frames)) % 16
+    write("ark:joined", {"a": frames})
+    Path("classes").write_text(f"a {' '.join(f'[ {each} 1 ]' for each in classes)}\n")
+    sv("acc-stats", "--binary=false", "--posteriors=ark:classes", "full", "ark:joined", "stats")
+    sv("update-model", "full", "stats", "new")
+    first = frames[classes == 0].astype(np.float64)
+    covariance = np.cov(first.T, bias=True)
+    new = load_model("new", FullGmm)
+    assert_close(new.means[0], first.mean(axis=0), 1e-4)
+    assert_close(np.linalg.inv(new.precisions[0]), covariance, 1e-3)
+    # Kaldi stores each lower triangle about its Gaussian's mean.
+    stored = Path("stats").read_text().partition("<FULLVARACCS>")[2].partition("]")[0].split()[1:]
+    assert_close(np.array(stored, float), len(first) * covariance[np.tril_indices(len(covariance))], 1e-4)
+
+
+def test_a_shard_holds_no_other_shards_posteriors(sv):
+    last = Path("post.scp").read_text().splitlines()[-1].split()[0]
+    tracemalloc.start()
+    lookup = Lookup("scp:post.scp", read_posteriors)
+    lookup.take(last)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < Path("post").stat().st_size / 4
+
+
 def test_training_does_not_depend_on_the_scale_of_the_features():
     """Each utterance fills one Gaussian of 3 dimensions, so the prior alone holds most of its 12."""
     generator = np.random.default_rng(0)
@@ -202,6 +230,8 @@ def test_an_ivector_depends_on_no_other_utterance_or_thread(sv):
         ("train-extractor full ark:three out", "no Gaussian has 100 frames"),
         ("train-extractor --ivector-dim=500 full ark:three out", "--ivector-dim is 500, but must be from 2 to 416"),
         ("train-extractor singular ark:three out", "singular: the covariance of Gaussian 3 is singular"),
+        ("train-extractor --num-iters=0 full ark:three three", "is both an input and an output"),
+        ("train-full-ubm --num-iters=0 full ark:three three", "is both an input and an output"),
         ("update-model next.ie 1.acc out", "1.acc: the statistics were accumulated with another model"),
         ("sum-accs out 1.acc next.acc", "next.acc: the statistics were accumulated with another UBM or extractor"),
         ("sum-accs next.acc 1.acc 1.acc", "is a shard's statistics, but the output comes first"),

@@ -11,10 +11,10 @@ from sv.cli.parsing import refuse_options, switch
 from sv.cli.stage import Run, stage
 from sv.embedding.ivector.model import IvectorModel
 from sv.embedding.ivector.stats import IvectorStats
-from sv.embedding.ivector.tables import accumulate_table
+from sv.embedding.ivector.tables import Aligner, accumulate_table
 from sv.errors import blame
 from sv.gmm.full import FullGmm
-from sv.gmm.full_stats import FullStats
+from sv.gmm.full_stats import FullAccumulator, FullStats
 from sv.gmm.full_train import accumulate_full
 from sv.gmm.model import DiagGmm
 from sv.gmm.stats import Stats, accumulate
@@ -48,26 +48,34 @@ def _chunks(run: Run, source: str, ubm: DiagGmm) -> Iterator[np.ndarray]:
 def command(run: Run, model_file: str, source: str, target: str, choice: PosteriorChoice, binary: bool) -> None:
     """The E step on one shard, for a diagonal UBM, a full UBM or an i-vector extractor, in Kaldi's files.
 
-    The options on posteriors are for an extractor, as in extract-ivectors. A full UBM takes --num-gselect.
+    The options on posteriors are for an extractor, as in extract-ivectors. A full UBM takes --num-gselect, or
+    --posteriors such as a recogniser's.
     """
     model: Any = load_model(model_file, DiagGmm, FullGmm, IvectorModel)
     stream = run.outputs.open(target)
     stats: Stats | FullStats | IvectorStats
+    fit = ""
     if not isinstance(model, IvectorModel):
-        refuse_options(["posteriors", "ubm", "min_post", "posterior_scale"], "on a UBM")
+        refuse_options(["ubm", "min_post", "posterior_scale"], "on a UBM")
     if isinstance(model, IvectorModel):
         with blame(model_file):
             model.check_trainable()
         utterances = choice.aligner(run, model, model_file).read(run, source, model.num_gauss, model.dim)
         stats = accumulate_table(model, (aligned for _, aligned in utterances), run.threads)
-        fit = f"objective {stats.mean_objective:.6f}"
+        fit = f", objective {stats.mean_objective:.6f} a frame"
+    elif isinstance(model, FullGmm) and choice.table:
+        refuse_options(["num_gselect"], "with --posteriors")
+        accumulator = FullAccumulator(model.num_gauss, model.dim)
+        for _, aligned in Aligner(choice.table).read(run, source, model.num_gauss, model.dim):
+            accumulator.add(*aligned)
+        stats = accumulator.stats(model.diagonal.fingerprint)
     elif isinstance(model, FullGmm):
         stats = accumulate_full(model, _chunks(run, source, model.diagonal), choice.options.num_gselect, run.threads)
-        fit = f"log-likelihood {stats.log_likelihood / stats.counts.sum():.4f}"
+        fit = f", log-likelihood {stats.log_likelihood / stats.counts.sum():.4f} a frame"
     else:
-        refuse_options(["num_gselect"], "on a diagonal UBM")
+        refuse_options(["posteriors", "num_gselect"], "on a diagonal UBM")
         parts = ordered_map(lambda chunk: accumulate(model, chunk), _chunks(run, source, model), run.threads)
         stats = total = reduce(operator.add, parts)
-        fit = f"log-likelihood {total.mean_log_likelihood:.4f}"
+        fit = f", log-likelihood {total.mean_log_likelihood:.4f} a frame"
     stream.writelines(model_pieces(stats, binary))
-    run.notes.append(f"{stats.counts.sum():.0f} frames, {fit} a frame")
+    run.notes.append(f"{stats.counts.sum():.0f} frames{fit}")

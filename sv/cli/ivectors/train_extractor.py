@@ -12,6 +12,7 @@ from sv.embedding.ivector.update import ExtractorOptions
 from sv.errors import blame
 from sv.gmm.full import FullGmm
 from sv.gmm.model import DiagGmm
+from sv.io.tables import read_entries
 from sv.kaldi_files import load_model, model_pieces
 
 
@@ -47,8 +48,11 @@ def command(
         utterances = choice.aligner(run, model, start_file).read(run, source, model.num_gauss, model.dim)
         passes = training_passes(model, (aligned for _, aligned in utterances), num_iters, options, run.threads)
         objectives = []
-        for trained, objective in run.progress(passes, num_iters):
-            model = trained
-            objectives.append(objective)
+        for done in run.progress(passes, num_iters):
+            model = done.model
+            objectives.append(done.objective)
+        run.counts["Gaussians left as they were for too few frames"] = (done.counts < options.gaussian_min_count).sum()
         run.notes.append(f"objective from {objectives[0]:.4f} to {objectives[-1]:.4f} a frame before the last pass")
+    else:
+        next(read_entries(source))  # so that a mistyped FEATS, or one that is also the output, is refused
     stream.writelines(model_pieces(model, binary))

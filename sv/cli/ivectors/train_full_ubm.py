@@ -32,7 +32,9 @@ def command(
     first = ubm = FullGmm.of(load_ubm(ubm_file))
     stream = run.outputs.open(target)
     frames = FrameSpool()
-    for entry in run.progress(read_entries(source)) if num_iters else ():
+    entries = read_entries(source)
+    # With no pass to run, one entry shows that FEATS fits, and that it is not also the output.
+    for entry in run.progress(entries) if num_iters else [next(entries)]:
         with blame(entry.source, entry.key):
             frames.append(first.diagonal.check_features(as_matrix(entry.load())[::subsample]))
     passes = full_em_passes(first, frames, num_iters, options, num_gselect=selection.num_gselect, threads=run.threads)
@@ -41,6 +43,6 @@ def command(
             ubm = trained
             run.notes = [f"log-likelihood {stats.log_likelihood / len(frames):.4f} a frame"]
     stream.write(encode(ubm, binary))
-    run.counts["frames"] = len(frames)
+    run.counts["frames"] = len(frames) if num_iters else 0
     run.counts["Gaussians"] = ubm.num_gauss
     run.counts["removed for too few frames"] = first.num_gauss - ubm.num_gauss

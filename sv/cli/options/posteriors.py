@@ -63,7 +63,7 @@ def posterior_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """The command gets `choice`, a PosteriorChoice."""
 
     @click.option("--posteriors", metavar="TABLE", help="Each frame's posteriors, from Kaldi or compute-posteriors.")
-    @click.option("--ubm", metavar="FILE", help="Compute them with this UBM, if the extractor carries none.")
+    @click.option("--ubm", metavar="FILE", help="Compute them with this UBM, and not the extractor's own.")
     @options_of(PosteriorOptions, "pruning")
     @posterior_scale_option
     @functools.wraps(function)

@@ -4,6 +4,7 @@ from sv.backend.plda import AdaptOptions, Plda, adapt_plda
 from sv.backend.tables import pooled_scatter
 from sv.cli.parsing import options_of, switch
 from sv.cli.stage import Run, stage
+from sv.errors import SvError
 from sv.io.vectors import vector_blocks
 from sv.kaldi_files import load_model, model_pieces
 
@@ -19,5 +20,7 @@ def command(run: Run, plda_file: str, source: str, target: str, options: AdaptOp
     plda = load_model(plda_file, Plda)
     stream = run.outputs.open(target)
     scatter = pooled_scatter(vector_blocks(source, plda.dim, plda_file))
+    if scatter.count < 2:
+        raise SvError(f"{source}: holds only one vector, which does not show how the domain's vectors vary")
     stream.writelines(model_pieces(adapt_plda(plda, scatter.mean, scatter.within / scatter.count, options), binary))
     run.counts["vectors"] = scatter.count

@@ -14,7 +14,7 @@ from sv.backend.scoring import (
     score_pairs,
     unit_rows,
 )
-from sv.backend.tables import Grouping, pick_vectors, read_counts
+from sv.backend.tables import Grouping, pick_vectors, read_counts, setting_aside
 from sv.cli.parsing import options_of, refuse_options
 from sv.cli.stage import Run, stage
 from sv.errors import SvError, blame
@@ -69,13 +69,16 @@ def command(
         refuse_options(["num_utts"], "with --spk2utt")
     if not cohort_table:
         refuse_options(["top"], "without --cohort")
+    if top == 1:
+        raise SvError("--top must be 0 or at least 2, since one score has no spread")
     plda = load_model(plda_file, Plda) if plda_file else None
     trials = read_trials(trial_file)
     stream = run.outputs.open(target)
 
     blocks: Iterable[Vectors] = vector_blocks(enrol_table, plda.dim if plda else 0, str(plda_file))
+    test_blocks: list[Vectors] = []
     if test_table == enrol_table:  # it may be a pipe, or slow
-        blocks = list(blocks)
+        blocks = setting_aside(blocks, set(trials.tests), test_blocks)
     enrolled: Iterable[str] = ()
     if spk2utt:
         groups = read_spk2utt(spk2utt)
@@ -89,8 +92,7 @@ def command(
         counts = read_counts(num_utts, trials.models, trial_file) if num_utts else np.ones(len(trials.models), int)
     size = models.values.shape[1]
     owner = plda_file or enrol_table
-    if test_table != enrol_table:
-        blocks = vector_blocks(test_table, size, owner)
+    blocks = test_blocks if test_table == enrol_table else vector_blocks(test_table, size, owner)
     tests = pick_vectors(run, blocks, trials.tests, listing=trial_file, source=test_table, noun="test")
 
     maker: RowMaker = PldaRows(plda, np.append(counts, 1), options) if plda else CosineRows()

@@ -13,8 +13,15 @@ from sv.io.objects import load
 from sv.io.vectors import Vectors, vector_blocks, write_counts, write_vectors
 
 
+def _subtracts(matrix: np.ndarray, mean: np.ndarray) -> bool:
+    """Tell whether an affine matrix takes this mean to zero."""
+    if matrix.shape[1] != len(mean) + 1:
+        return False
+    return bool(np.linalg.norm(apply_transform(matrix, mean)) < 1e-3 * np.linalg.norm(matrix[:, -1]))
+
+
 @stage(
-    "transform-vectors --mean=mean.vec --transform=transform.mat --normalize-length scp:ivectors.scp ark:-",
+    "transform-vectors --transform=transform.mat --normalize-length scp:ivectors.scp ark:-",
     "transform-vectors --spk2utt=data/enrol/spk2utt --write-num-utts=ark,t:num_utts.ark scp:ivectors.scp ark:means.ark",
 )
 @click.argument("source", metavar="VECTORS")
@@ -46,6 +53,8 @@ def command(
     matrices = [(name, load(name, np.ndarray)) for name in transform]
     for name, matrix in matrices:
         check_matrix(f"{name}: the transform", matrix)
+    if mean_file and matrices and _subtracts(matrices[0][1], mean):
+        raise SvError(f"{transform[0]}: already subtracts the mean in {mean_file}; leave out --mean")
     writer = run.table(target)
     blocks: Iterable[Vectors] = vector_blocks(source, len(mean), str(mean_file))
     if spk2utt:

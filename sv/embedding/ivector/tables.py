@@ -88,14 +88,19 @@ def accumulate_table(model: IvectorModel, utterances: Iterable[Aligned], threads
     return accumulate(model, summed(), threads).with_frames(model, frames.stats())
 
 
+class TrainingPass(NamedTuple):
+    """A new model, the objective for each frame that the one before it had, and the (G,) frames of each Gaussian."""
+
+    model: IvectorModel
+    objective: float
+    counts: np.ndarray
+
+
 def training_passes(
     model: IvectorModel, utterances: Iterable[Aligned], count: int, options: ExtractorOptions | None = None,
     threads: int = 1,
-) -> Iterator[tuple[IvectorModel, float]]:  # fmt: skip
-    """Yield the model after each pass, with the objective for each frame that the one before it had.
-
-    The utterances are gone through once, and kept in a temporary file.
-    """
+) -> Iterator[TrainingPass]:  # fmt: skip
+    """Run `count` passes of EM. The utterances are gone through once, and kept in a temporary file."""
     spool = Spool(utterances)
     accumulator = FullAccumulator(model.num_gauss, model.dim)
     for aligned in spool:
@@ -106,4 +111,4 @@ def training_passes(
         objective = stats.mean_objective
         model = update_extractor(model, stats, options, threads)
         del stats  # or two passes' would be in memory at once
-        yield model, objective
+        yield TrainingPass(model, objective, frames.counts)
