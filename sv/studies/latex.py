@@ -77,7 +77,7 @@ def _table_lines(table: Table, columns: list[int], caption: str) -> list[str]:
     head = [r"\toprule", " & ".join(header) + r" \\", r"\midrule"]
     body = [
         " & ".join([*(_name(str(row[number]), "l") for number in names), *(_figure(row[number]) for number in columns)])
-        + r" \\"
+        + r" \\ \addlinespace[3pt]"  # so that an interval stands nearer its own figure than the next
         for row in table.rows
     ]
     return [
