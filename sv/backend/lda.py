@@ -24,7 +24,7 @@ class LdaOptions:
 
 def _covariance_to_whiten(scatter: Scatter, options: LdaOptions) -> np.ndarray:
     if not options.total_covariance_factor:
-        scatter.require_repeats()
+        scatter.require_repeats(", or --total-covariance-factor must be above 0")
     if not scatter.within_rank():
         raise SvError("no speaker has two different vectors, so nothing shows how a speaker varies")
     return (scatter.within + options.total_covariance_factor * scatter.between) / scatter.count

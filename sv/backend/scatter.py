@@ -60,15 +60,15 @@ class Scatter:
         scaled = (self.means - self.mean) * np.sqrt(self.counts)[:, None]
         return scaled.T @ scaled
 
-    def require_repeats(self) -> None:
-        """Refuse vectors that are too few to show how a speaker varies in every dimension."""
+    def require_repeats(self, remedy: str = "") -> None:
+        """Refuse vectors that are too few to show how a speaker varies in every dimension. `remedy` ends the line."""
         repeats = self.count - len(self.counts)
         if not repeats:
             raise SvError("every speaker has only one utterance, which does not show how a speaker varies")
         if repeats < self.dim:
             raise SvError(
                 f"{self.count} utterances of {len(self.counts)} speakers are too few for {self.dim} dimensions: "
-                f"there must be at least {self.dim} more utterances than speakers"
+                f"there must be at least {self.dim} more utterances than speakers{remedy}"
             )
 
     def within_rank(self) -> int:

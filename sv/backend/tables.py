@@ -6,6 +6,7 @@ import numpy as np
 
 from sv.backend.scatter import Scatter, add_by_speaker
 from sv.errors import SvError
+from sv.io.folders import listed_key
 from sv.io.lists import read_spk2utt
 from sv.io.tables import read_table
 from sv.io.vectors import Vectors, read_count
@@ -57,8 +58,19 @@ class Grouping:
         """Return what LDA and PLDA are fitted to. No utterance may be two speakers'."""
         for key, own in self.owners.items():
             if len(own) > 1:
-                raise SvError(f"{self._listing}: the utterance {key} is listed for both {own[0]} and {own[1]}")
+                hint = "; give a spk2utt, not a utt2spk" if self.counts.max() == 1 else ""
+                raise SvError(f"{self._listing}: the utterance {key} is listed for both {own[0]} and {own[1]}{hint}")
         return Scatter.gather(((block.values, numbers) for block, numbers in self.labelled(blocks)), len(self.speakers))
+
+
+def _aliases(names: list[str]) -> dict[str, str]:
+    """Map the key that a folder would give each path among these names, as VoxCeleb's are, to that name."""
+    return {listed_key(name): name for name in names if "/" in name}
+
+
+def with_aliases(names: list[str]) -> set[str]:
+    """Return every key under which a table may hold one of these names."""
+    return {*names, *_aliases(names)}
 
 
 def pick_vectors(
@@ -66,10 +78,11 @@ def pick_vectors(
 ) -> Vectors:
     """Return the vectors of these keys, in their order. The file `listing` names them, as its `noun`s."""
     missing = {key: place for place, key in enumerate(keys)}
+    aliases = {alias: name for alias, name in _aliases(keys).items() if alias not in missing}
     picked = None
     for block in blocks:
         picked = np.empty((len(keys), block.values.shape[1]), np.float32) if picked is None else picked
-        places = np.array([missing.pop(key, -1) for key in block.keys], np.intp)
+        places = np.array([missing.pop(aliases.get(key, key), -1) for key in block.keys], np.intp)
         is_wanted = places >= 0
         picked[places[is_wanted]] = block.values[is_wanted]
         batch.counts[f"other {noun}s not used"] += int(np.count_nonzero(~is_wanted))

@@ -62,6 +62,12 @@ def as_key(text: str) -> str:
     return re.sub(r"[\s\x00-\x1f]", "_", text)
 
 
+def listed_key(name: str) -> str:
+    """Return the key that a folder gives to a path in a list: id1/x/1.wav is id1-x-1."""
+    stem = os.path.splitext(name)[0] if has_audio_suffix(name) else name
+    return as_key(stem.removeprefix("./").replace("/", "-"))
+
+
 def recording_key(path: PurePath) -> str:
     """The path without its suffix, joined by hyphens."""
     return as_key("-".join((*path.parts[:-1], path.stem)))

@@ -93,7 +93,7 @@ def run_scorer(
             test_data.write(outputs, paths["test"])
             outputs.write(paths["trials"], "".join(f"{trials.name(row)}\n" for row in range(len(trials))))
         scorer(*paths.values())
-        if not os.path.isfile(paths["scores"]):
+        if not os.path.isfile(paths["scores"]) or not os.path.getsize(paths["scores"]):
             raise SvError(f"{scorer.title} wrote no scores to its last argument")
         with blame(scorer.title):
             return scores_for(trials, read_scores(paths["scores"]))

@@ -1,6 +1,5 @@
 """Finding the recordings behind a user's own trial list, whose keys the results keep."""
 
-import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import PurePath
@@ -9,7 +8,7 @@ import numpy as np
 
 from sv.errors import SvError, blame
 from sv.io.datadir import DataDir, Segment
-from sv.io.folders import as_key, has_audio_suffix
+from sv.io.folders import listed_key
 from sv.io.trials import Trials
 from sv.studies.days import recording_days
 from sv.studies.experiment import Experiment, count_speech, training_sample
@@ -17,12 +16,6 @@ from sv.studies.overlap import sources
 from sv.studies.people import Sides, trial_speakers
 
 _MOST_CONTRADICTED = 0.01  # the share of either kind of trial whose label may go against the corpus's speakers
-
-
-def _plain(name: str) -> str:
-    """Return a path as a folder's key: id1/x/1.wav is id1-x-1."""
-    stem = os.path.splitext(name)[0] if has_audio_suffix(name) else name
-    return as_key(stem.removeprefix("./").replace("/", "-"))
 
 
 class Index:
@@ -35,13 +28,13 @@ class Index:
         for key in data.utt2spk:
             path = "" if data.segments else data.recordings[key]
             for name in (key, path, PurePath(path).name):
-                self._keys.setdefault(_plain(name), set()).add(key)
+                self._keys.setdefault(listed_key(name), set()).add(key)
 
     def find(self, name: str) -> str | None:
         """Return the key of the utterance that a name means, if there is one."""
         if name in self.data.utt2spk:
             return name
-        keys = sorted(self._keys.get(_plain(name), ()))
+        keys = sorted(self._keys.get(listed_key(name), ()))
         if len(keys) > 1:
             raise SvError(f"{name} could be {keys[0]} or {keys[1]} in {self.data.name}")
         return keys[0] if keys else None

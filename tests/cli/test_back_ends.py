@@ -182,6 +182,17 @@ def test_what_cannot_be_done_gets_one_line(sv, refused, table, command, message)
     assert message in refused(*command.split(), "out")
 
 
+def test_paths_in_a_list_find_a_folders_keys(sv, refused, table):
+    Path("keys").write_text("1 s03-0 s03-1\n0 s03-0 s07-5\n")
+    Path("paths").write_text("1 s03/0.wav s03/1.wav\n0 s03/0.wav s07/5.wav\n")
+    expected = sv("score-embeddings", "ark:all.ark", "ark:all.ark", "keys", "-").split()[2::3]
+    for tests in ("ark:all.ark", "scp:all.scp"):
+        words = sv("score-embeddings", "ark:all.ark", tests, "paths", "-").split()
+        assert words[:2] == ["s03/0.wav", "s03/1.wav"] and words[2::3] == expected
+    message = refused("score-embeddings", "--cohort=ark:all.ark", "ark:all.ark", "ark:all.ark", "paths", "out")
+    assert "the cohort holds s03-0" in message
+
+
 def test_a_mean_is_subtracted_once(sv, refused, table):
     sv("train-transform", "--method=mean", "ark:all.ark", "mean")
     sv("transform-vectors", "--mean=mean", "ark:all.ark", "ark:centred")

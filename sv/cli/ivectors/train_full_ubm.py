@@ -43,6 +43,6 @@ def command(
             ubm = trained
             run.notes = [f"log-likelihood {stats.log_likelihood / len(frames):.4f} a frame"]
     stream.write(encode(ubm, binary))
-    run.counts["frames"] = len(frames) if num_iters else 0
+    run.counts[f"frames (one in {subsample})" if subsample > 1 else "frames"] = len(frames) if num_iters else 0
     run.counts["Gaussians"] = ubm.num_gauss
     run.counts["removed for too few frames"] = first.num_gauss - ubm.num_gauss

@@ -14,7 +14,7 @@ from sv.backend.scoring import (
     score_pairs,
     unit_rows,
 )
-from sv.backend.tables import Grouping, pick_vectors, read_counts, setting_aside
+from sv.backend.tables import Grouping, pick_vectors, read_counts, setting_aside, with_aliases
 from sv.cli.parsing import options_of, refuse_options
 from sv.cli.stage import Run, stage
 from sv.errors import SvError, blame
@@ -35,7 +35,7 @@ def _at_unit_length(blocks: Iterable[Vectors], source: str) -> Iterable[Vectors]
 
 def _read_cohort(name: str, trials: Trials, enrolled: Iterable[str], size: int, owner: str) -> Vectors:
     cohort = read_vectors(name, size, owner)
-    if shared := set(cohort.keys).intersection([*trials.tests, *trials.models, *enrolled]):
+    if shared := with_aliases([*trials.tests, *trials.models, *enrolled]).intersection(cohort.keys):
         raise SvError(f"{name}: the cohort holds {min(shared)}, which is in the trials")
     return cohort
 
@@ -78,7 +78,7 @@ def command(
     blocks: Iterable[Vectors] = vector_blocks(enrol_table, plda.dim if plda else 0, str(plda_file))
     test_blocks: list[Vectors] = []
     if test_table == enrol_table:  # it may be a pipe, or slow
-        blocks = setting_aside(blocks, set(trials.tests), test_blocks)
+        blocks = setting_aside(blocks, with_aliases(trials.tests), test_blocks)
     enrolled: Iterable[str] = ()
     if spk2utt:
         groups = read_spk2utt(spk2utt)
@@ -107,5 +107,6 @@ def command(
             of_models = cohort_statistics(model_rows, make_rows(maker, cohort), top)
             of_tests = cohort_statistics(test_rows, make_rows(maker, cohort, np.ones(len(cohort.keys), int)), top)
         statistics = (of_models, of_tests)
+        run.notes.append(f"S-norm on the top {min(top or len(cohort.keys), len(cohort.keys))} of {len(cohort.keys)}")
     write_scores(stream, trials, score_pairs(trials, model_rows, test_rows, statistics, run.threads))
     run.counts["trials"] = len(trials)

@@ -22,3 +22,5 @@ def command(run: Run, source: str, target: str, spk2utt: str, num_em_iters: int,
     with blame(source):
         stream.writelines(model_pieces(train_plda(scatter, num_em_iters), binary))
     run.counts["with only one utterance"] = (scatter.counts == 1).sum()
+    if (directions := len(scatter.counts) - 1) < scatter.dim:
+        run.notes.append(f"so few speakers differ in only {directions} of the {scatter.dim} directions")
