@@ -77,14 +77,28 @@ def disk_bytes(folder):
     return int(printed.split()[0]) if printed else 0
 
 
-def memory_bytes(process):
-    """Return the resident memory of a process and of all below it. Shared pages count once for each."""
-    total = 0
+def family(process):
+    """Return the /proc folders of a process and of all below it."""
+    folders = [Path(f"/proc/{process}")]
     with suppress(OSError):
-        total += int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
         for children in Path(f"/proc/{process}/task").glob("*/children"):
-            total += sum(map(memory_bytes, children.read_text().split()))
-    return total
+            for child in children.read_text().split():
+                folders += family(child)
+    return folders
+
+
+def memory_bytes(folder):
+    """Return a process's resident memory. Shared pages count once for each process."""
+    with suppress(OSError):
+        return int((folder / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    return 0
+
+
+def nameless_bytes(folder):
+    """Return the size of a process's temporary files that have no name, which du cannot see."""
+    with suppress(OSError):
+        return sum(status.st_size for status in map(os.stat, (folder / "fd").iterdir()) if not status.st_nlink)
+    return 0
 
 
 def watch(words, work):
@@ -96,8 +110,9 @@ def watch(words, work):
     scratch.mkdir(parents=True, exist_ok=True)
     with subprocess.Popen([*words, "--work", work], env=os.environ | {"TMPDIR": str(scratch)}) as recipe:
         while recipe.poll() is None:
-            memory = max(memory, memory_bytes(recipe.pid))
-            disk = max(disk, disk_bytes(work))
+            processes = family(recipe.pid)
+            memory = max(memory, sum(map(memory_bytes, processes)))
+            disk = max(disk, disk_bytes(work) + sum(map(nameless_bytes, processes)))
             with suppress(subprocess.TimeoutExpired):
                 recipe.wait(1)
     if recipe.returncode:

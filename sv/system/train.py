@@ -14,6 +14,7 @@ from sv.embedding.supervector import Background, SupervectorExtractor, fit_white
 from sv.errors import blame
 from sv.gmm.model import DiagGmm
 from sv.gmm.train import train_ubm
+from sv.io.spool import FrameSpool, Spool
 from sv.parallel import ordered_map
 from sv.system.loading import network_system
 from sv.system.pieces import Recording, require_pieces
@@ -43,52 +44,63 @@ def _train_extractor(
             both = [extract(augmentation.form(piece.samples, piece.key, number)) for number in chosen]
         return [np.concatenate(frames) for frames in zip(*both)]
 
-    def fit_background(parts: tuple[np.ndarray, ...]) -> Background:
-        step = -(-sum(map(len, parts)) // _UBM_FRAMES)
-        frames = np.concatenate([part[::step] for part in parts])
+    spool = Spool(ordered_map(some_frames, range(len(pieces)), threads))
+    step = -(-sum(len(streams[0]) for streams in spool) // _UBM_FRAMES)
+
+    def fit_background(number: int) -> Background:
+        frames = np.concatenate([streams[number][::step].copy() for streams in spool])
         ubm = _as_stored(train_ubm(frames, settings.gaussians, _UBM_PASSES, seed=conditions.seed, threads=threads))
         return Background(ubm, fit_whiteners(ubm, frames, settings.shrink))
 
-    by_stream = zip(*ordered_map(some_frames, range(len(pieces)), threads))
-    return SupervectorExtractor(settings, conditions.rate, [fit_background(parts) for parts in by_stream])
+    return SupervectorExtractor(settings, conditions.rate, list(map(fit_background, range(len(settings.streams)))))
 
 
-def _embed_forms(
-    pieces: list[Recording], extractor: SupervectorExtractor, augmentation: Augmentation, threads: int
-) -> np.ndarray:
-    """Return the (pieces, forms, size) vectors."""
-    vectors = np.empty((len(pieces), len(augmentation.numbers), extractor.size), np.float32)
+class _FormVectors:
+    """The supervector of each form of each piece. They can take over a gigabyte, so each stream's are in a file."""
 
-    def embed(place: int) -> None:
-        piece = pieces[place]
-        with blame(f"key {piece.key}"):
-            for column, number in enumerate(augmentation.numbers):
-                vectors[place, column] = extractor(augmentation.form(piece.samples, piece.key, number))
+    def __init__(
+        self, pieces: list[Recording], extractor: SupervectorExtractor, augmentation: Augmentation, threads: int
+    ) -> None:
+        def embed(piece: Recording) -> np.ndarray:
+            with blame(f"key {piece.key}"):
+                forms = (augmentation.form(piece.samples, piece.key, number) for number in augmentation.numbers)
+                return np.array([extractor(form) for form in forms])
 
-    list(ordered_map(embed, range(len(pieces)), threads))
-    return vectors
+        self._forms = len(augmentation.numbers)
+        self._sizes = [background.ubm.means.size for background in extractor.backgrounds]
+        self._spools = [FrameSpool() for _ in self._sizes]
+        for vectors in ordered_map(embed, pieces, threads):
+            for spool, part in zip(self._spools, np.split(vectors, np.cumsum(self._sizes)[:-1], axis=1)):
+                spool.append(part)
+
+    def read(self, stream: int, places: np.ndarray) -> np.ndarray:
+        """Return one stream's (pieces, forms, size) vectors, for the pieces of these numbers."""
+        vectors = np.empty((len(places), self._forms, self._sizes[stream]), np.float32)
+        for row, place in enumerate(places.tolist()):
+            vectors[row] = self._spools[stream][place * self._forms : (place + 1) * self._forms]
+        return vectors
 
 
 def _fit_backend(
-    vectors: np.ndarray, speakers: np.ndarray, extractor: SupervectorExtractor, threads: int
+    vectors: _FormVectors, places: np.ndarray, speakers: np.ndarray, settings: SupervectorSettings, threads: int
 ) -> DampedCosine:
-    """Fit to the pieces' (pieces, forms, size) vectors. `speakers` names each piece's speaker, or is empty for it."""
-    settings = extractor.settings
+    """Fit to the pieces of these numbers. `speakers` names each one's speaker, or is empty for it."""
     labelled = [speakers == speaker for speaker in np.unique(speakers[speakers != ""])]
+    streams = range(len(settings.streams))
 
-    def fit_stream(stream: np.ndarray) -> Damping:
+    def fit_stream(number: int) -> Damping:
+        stream = vectors.read(number, places)
         if settings.label_weight:  # what tells speakers apart is to be damped less than what varies within one
-            stream = stream.copy()
             centre = stream.mean(axis=(0, 1))
             for own in labelled:
                 stream[own] -= np.float32(settings.label_weight) * (stream[own].mean(axis=(0, 1)) - centre)
         return Damping.fit(stream.reshape(-1, stream.shape[-1]), settings.rank)
 
-    edges = np.cumsum([background.ubm.means.size for background in extractor.backgrounds])[:-1]
-    backend = DampedCosine(list(ordered_map(fit_stream, np.split(vectors, edges, axis=2), threads)))
-    if not settings.cohort_rank:
-        return backend
-    return backend.with_cohort((vectors[own].sum(axis=(0, 1)) for own in labelled), settings.cohort_rank)
+    def total(own: np.ndarray) -> np.ndarray:
+        return np.concatenate([vectors.read(number, places[own]).sum(axis=(0, 1)) for number in streams])
+
+    backend = DampedCosine(list(ordered_map(fit_stream, streams, threads)))
+    return backend.with_cohort(map(total, labelled), settings.cohort_rank) if settings.cohort_rank else backend
 
 
 def train_robust(
@@ -106,11 +118,10 @@ def train_robust(
         settings = replace(settings, cohort_rank=0, label_weight=min(settings.label_weight, _WEIGHT_WITHOUT_COHORT))
     augmentation = Augmentation(conditions, settings.copies)
     extractor = _train_extractor(pieces, augmentation, settings, threads)
-    vectors = _embed_forms(pieces, extractor, augmentation, threads)
+    vectors = _FormVectors(pieces, extractor, augmentation, threads)
 
     def fitted_to(is_chosen: np.ndarray) -> VectorSystem:
-        chosen = slice(None) if is_chosen.all() else is_chosen  # a slice copies nothing
-        backend = _fit_backend(vectors[chosen], speakers[chosen], extractor, threads)
+        backend = _fit_backend(vectors, np.flatnonzero(is_chosen), speakers[is_chosen], extractor.settings, threads)
         return VectorSystem(extractor, backend, sign(*(part.centre for part in backend.parts)), augmentation)
 
     return fit_and_calibrate(pieces, fitted_to, conditions, threads=threads, calibrated=calibrated)
