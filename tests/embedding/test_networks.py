@@ -188,7 +188,9 @@ def test_a_name_is_downloaded_once_at_its_revision():
 
     with HTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever).start()
-        script = "HF_ENDPOINT=http://127.0.0.1:$1 HF_HOME=$2 sv extract-embeddings resnet34 a.wav ark:$2.ark"
+        # A timeout that the machine sets for its own hub may be more than a socket can wait.
+        settings = "HF_ENDPOINT=http://127.0.0.1:$1 HF_HOME=$2 HF_HUB_ETAG_TIMEOUT=10"
+        script = f"{settings} sv extract-embeddings resnet34 a.wav ark:$2.ark"
         online = bash(script, server.server_port, "cache")
         server.shutdown()
     assert online.returncode == 0, online.stderr
