@@ -1,5 +1,6 @@
 """Multi-condition copies of clean speech: synthetic noises, and a roughly known room or any room and channel."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
@@ -140,3 +141,7 @@ class Augmentation:
     def form(self, samples: np.ndarray, key: str, number: int) -> np.ndarray:
         """Return the samples of one form."""
         return samples if number == ORIGINAL else self.conditions.copy(samples, key, number)
+
+    def forms(self, samples: np.ndarray, key: str) -> Iterator[np.ndarray]:
+        """Yield the samples of each form. The original is the very array that was given."""
+        return (self.form(samples, key, number) for number in self.numbers)

@@ -45,7 +45,11 @@ def probe(rate: int) -> np.ndarray:
 
 def same_fingerprint(one: Sequence[float] | np.ndarray, other: Sequence[float] | np.ndarray) -> bool:
     """Tell whether two fingerprints, or two signatures, differ by no more than rounding."""
-    return np.shape(one) == np.shape(other) and bool(np.abs(np.subtract(one, other)).max() < FINGERPRINT_TOLERANCE)
+    one, other = np.asarray(one), np.asarray(other)
+    if one.shape != other.shape:
+        return False
+    # Most are the very same, and a large gallery asks this of each person.
+    return one.tolist() == other.tolist() or bool(abs(one - other).max() < FINGERPRINT_TOLERANCE)
 
 
 def _choose_front_end(metadata: dict[str, str], asked: str | None) -> str:
@@ -67,6 +71,14 @@ def _choose_front_end(metadata: dict[str, str], asked: str | None) -> str:
         if (metadata.get(name) or value) != value:
             raise SvError(f"its metadata has {name}={metadata[name]}, but the front end {chosen} has {value}")
     return chosen
+
+
+def _as_vector(output: np.ndarray) -> np.ndarray:
+    if output.ndim != 2 or len(output) != 1:
+        raise SvError(f"gives output of shape {output.shape}, but a speaker network gives one vector")
+    if not np.isfinite(output).all() or not output.any():
+        raise SvError("the network's output is zero or not finite")
+    return output[0].astype(np.float32)
 
 
 class NetworkExtractor:
@@ -97,7 +109,7 @@ class NetworkExtractor:
             use_energy=False,
             subtract_mean=True,
         )
-        answer = self(probe(self.rate))
+        answer = _as_vector(self.graph.recall(self.features(probe(self.rate))[None]))
         self.size = len(answer)
         directions = np.sqrt(2) * np.cos(np.outer(np.arange(1, 9), np.arange(self.size) ** 2))
         self.fingerprint = (directions @ answer / np.linalg.norm(answer)).astype(np.float32)
@@ -118,12 +130,7 @@ class NetworkExtractor:
 
     def embed_features(self, features: np.ndarray) -> np.ndarray:
         """Return the network's (size,) output for (frames, 80) features."""
-        output = self.graph(features[None])
-        if output.ndim != 2 or len(output) != 1:
-            raise SvError(f"gives output of shape {output.shape}, but a speaker network gives one vector")
-        if not np.isfinite(output).all() or not output.any():
-            raise SvError("the network's output is zero or not finite")
-        return output[0].astype(np.float32)
+        return _as_vector(self.graph(features[None]))
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         """A recording of over a minute gives the mean of its equal pieces' vectors, silent ones left out."""

@@ -5,9 +5,11 @@ comes before it in the file.
 """
 
 import json
+import math
 import re
 import zlib
 from dataclasses import dataclass
+from functools import lru_cache
 from io import BufferedReader, BytesIO, RawIOBase
 from typing import Any
 
@@ -16,6 +18,7 @@ import numpy as np
 from sv.errors import SvError
 
 _CHECKSUM_BYTES = 4
+_NPY_START_BYTES = 10  # its magic string, its version and the length of its header
 _CHECKSUM_OF_CHECKED = 0x2144DF1C  # the CRC-32 of any data that ends in its own
 _SETTINGS_ALONE = re.compile(rb"[\w-]+  \[ \d+ \]\n[^\n]*\n.{4}", re.DOTALL)
 
@@ -40,6 +43,21 @@ def encode_bundle(mark: str, version: int, bundle: Bundle, prefix: bytes = b"") 
     return file.getvalue() + _checksum(file.getbuffer())
 
 
+@lru_cache(maxsize=64)
+def _array_layout(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """Parse a .npy header. That is slow, and all the files of a gallery have the same one."""
+    file = BytesIO(header)
+    np.lib.format.read_magic(file)
+    return np.lib.format.read_array_header_1_0(file)
+
+
+def _read_array(file: BytesIO) -> np.ndarray:
+    start = file.read(_NPY_START_BYTES)
+    shape, by_column, dtype = _array_layout(start + file.read(int.from_bytes(start[-2:], "little")))
+    content = bytearray(file.read(math.prod(shape) * dtype.itemsize))
+    return np.frombuffer(content, dtype).reshape(shape, order="F" if by_column else "C")
+
+
 def decode_bundle(mark: str, version: int, data: bytes, start: int = 0) -> Bundle:
     """Read the bundle that begins at `start` of a whole file."""
     file = BytesIO(data)
@@ -50,8 +68,8 @@ def decode_bundle(mark: str, version: int, data: bytes, start: int = 0) -> Bundl
     if not found or _checksum(memoryview(data)[:-_CHECKSUM_BYTES]) != data[-_CHECKSUM_BYTES:]:
         raise SvError("is cut short or damaged: its checksum is wrong")
     try:
-        header = json.loads(file.readline())
-        return Bundle(dict(header["settings"]), {name: np.lib.format.read_array(file) for name in header["arrays"]})
+        header = json.loads(file.readline().decode())
+        return Bundle(dict(header["settings"]), {name: _read_array(file) for name in header["arrays"]})
     except (KeyError, TypeError, ValueError, EOFError, RecursionError) as error:
         raise SvError(f"its content is damaged ({error})") from None
 

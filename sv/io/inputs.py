@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from sv import limits
-from sv.errors import SvError
+from sv.errors import SvError, require_range
 
 # Each open Outputs keeps a set here, to learn which files it must not replace.
 watchers: list[set[tuple[int, int]]] = []
@@ -129,6 +129,18 @@ def read_bytes(name: str) -> bytes:
     if len(data) > limits.OBJECT_BYTES:
         raise SvError(f"is larger than the limit of {limits.OBJECT_BYTES} bytes")
     return data.tobytes()
+
+
+def read_file_bytes(path: str) -> bytes:
+    """Do as read_bytes does for an ordinary file, whatever its name looks like, and in a third of the time."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            status = os.fstat(file.fileno())
+            note_input(status)
+            require_range("its size", status.st_size, 0, limits.OBJECT_BYTES, "bytes")
+            return file.read(status.st_size)
+    except OSError as error:
+        raise SvError(f"cannot be read: {error.strerror}") from None
 
 
 def is_pipe(name: str) -> bool:

@@ -1,16 +1,18 @@
-"""The folder of compiled kernels.
+"""The folder of compiled kernels and optimised networks.
 
 An entry is executed, so only one that no other user can have written is trusted. The cache is optional: an entry that
-is damaged, untrusted or cannot be written only costs a compilation.
+is damaged, untrusted or cannot be written only costs making it again.
 """
 
-import hashlib
 import os
 import stat
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 
-_SEAL_BYTES = 32
+import numpy as np
+
+_SEAL_BYTES = 4
 
 
 def _is_private(status: os.stat_result) -> bool:
@@ -37,11 +39,12 @@ def _private_folders(*, create: bool) -> Iterator[int]:
             os.close(folder)
 
 
-def _seal(name: str, entry: bytes) -> bytes:
-    return hashlib.sha256(name.encode() + entry).digest()
+def _seal(name: str, entry: bytes | memoryview) -> bytes:
+    """Return a checksum against damage. Ownership, not this, keeps other users out."""
+    return zlib.crc32(entry, zlib.crc32(name.encode())).to_bytes(_SEAL_BYTES, "little")
 
 
-def _read(folder: int, name: str) -> bytes | None:
+def _read(folder: int, name: str) -> memoryview | None:
     def opener(path: str, flags: int) -> int:
         return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)  # a FIFO would block
 
@@ -49,7 +52,7 @@ def _read(folder: int, name: str) -> bytes | None:
         status = os.fstat(file.fileno())
         if stat.S_ISREG(status.st_mode) and _is_private(status):
             seal = file.read(_SEAL_BYTES)
-            entry = file.read()
+            entry = np.fromfile(file, np.uint8).data  # NumPy asks for huge pages, which fill faster
             if seal == _seal(name, entry):
                 return entry
     return None
@@ -68,7 +71,7 @@ def _write(folder: int, name: str, entry: bytes) -> bool:
     return True
 
 
-def fetch(name: str) -> bytes | None:
+def fetch(name: str) -> memoryview | None:
     """Return an entry, if a whole and trusted one is there."""
     return next(filter(None, (_read(folder, name) for folder in _private_folders(create=False))), None)
 

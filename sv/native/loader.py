@@ -72,14 +72,21 @@ def _bind(name: str, address: int, result: str, *kinds: str) -> Callable[..., An
     return call
 
 
+def host_processor() -> tuple[str, str]:
+    """Return this processor's name and its instruction sets, as LLVM spells them."""
+    import llvmlite.binding as llvm
+
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
 def _load(module: str) -> tuple[Any, dict[str, list[str]]]:
     import llvmlite
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    cpu = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
-    features = "" if "NUMBA_CPU_NAME" in os.environ else llvm.get_host_cpu_features().flatten()
+    chosen = os.environ.get("NUMBA_CPU_NAME")
+    cpu, features = (chosen, "") if chosen else host_processor()
     triple = llvm.get_process_triple()
     machine = llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=3, jit=True)
 
@@ -91,8 +98,8 @@ def _load(module: str) -> tuple[Any, dict[str, list[str]]]:
         key.update(source.read_bytes())
     name = f"{module}-{key.hexdigest()[:24]}"
 
-    entry = cache.fetch(name)
-    if entry is None:
+    entry = bytes(cache.fetch(name) or b"")
+    if not entry:
         from sv.native.compiler import compile_module
 
         signatures, code = compile_module(module, machine)

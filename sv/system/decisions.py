@@ -59,6 +59,7 @@ class Gallery:
     """Named speakers, ready to be compared with any number of recordings.
 
     `false_accept` is the percentage of strangers who are taken for any of them. `threshold` is a score in its place.
+    `checked` says that load_speakers was given this system, and so has refused any other's speakers already.
     """
 
     def __init__(
@@ -68,12 +69,14 @@ class Gallery:
         *,
         false_accept: float | None = None,
         threshold: float | None = None,
+        checked: bool = False,
     ) -> None:
         if not speakers:
             raise SvError("there is no speaker to compare with")
-        for name, speaker in speakers.items():
-            with blame(name):
-                system.check(speaker)
+        if not checked:
+            for name, speaker in speakers.items():
+                with blame(name):
+                    system.check(speaker)
         self.system = system
         self.threshold = choose_threshold(system, false_accept, threshold, len(speakers))
         self._names = list(speakers)

@@ -1,4 +1,4 @@
-"""A person as one file, and a gallery as a folder of them.
+"""A person as one file, and a gallery as a folder of them or as a table.
 
 A GMM's file begins with its DiagGmm, which is all that Kaldi reads.
 """
@@ -6,16 +6,21 @@ A GMM's file begins with its DiagGmm, which is all that Kaldi reads.
 import os
 from dataclasses import replace
 from io import BufferedReader, BytesIO
+from operator import attrgetter
 from pathlib import PurePath
 from typing import Any
+
+import numpy as np
 
 from sv.errors import SvError, blame, require_range
 from sv.gmm.model import DiagGmm
 from sv.io.bundles import Bundle, decode_bundle, encode_bundle
 from sv.io.folders import as_key
-from sv.io.inputs import file_head, read_bytes
+from sv.io.inputs import file_head, read_bytes, read_file_bytes
 from sv.io.objects import MORE_DATA, encode, expect, is_object, read_entry
 from sv.io.outputs import Outputs
+from sv.io.specifiers import is_specifier
+from sv.io.tables import read_table
 from sv.system.base import Speaker, System
 from sv.system.files import MARK as SYSTEM_MARK
 
@@ -88,20 +93,48 @@ def load_speaker(path: str | os.PathLike[str], system: System | None = None) -> 
     return speaker
 
 
-def load_speakers(folder: str | os.PathLike[str], system: System | None = None) -> dict[str, Speaker]:
-    """Read a gallery. Every file in it that is not hidden is a speaker, named by the file's stem."""
-    if not os.path.isdir(folder):
-        raise SvError(f"{folder}: is not a folder")
+def _files_by_name(folder: str) -> dict[str, str]:
     paths: dict[str, str] = {}
-    for file in sorted(os.listdir(folder)):
-        if file.startswith("."):
+    for file in sorted(os.scandir(folder), key=attrgetter("name")):
+        if file.name.startswith("."):
             continue
-        name, path = as_key(PurePath(file).stem), os.path.join(folder, file)
+        name = as_key(os.path.splitext(file.name)[0])
         if name == UNKNOWN or name in paths:
-            raise SvError(f"{path}: the name {name} is taken by {paths.get(name, 'strangers')}")
-        if not os.path.isfile(path) or path.rstrip().endswith("|"):  # that would be run as a command
-            raise SvError(f"{path}: is not a speaker's file from enrol")
-        paths[name] = path
+            raise SvError(f"{file.path}: the name {name} is taken by {paths.get(name, 'strangers')}")
+        if not file.is_file():
+            raise SvError(f"{file.path}: is not a speaker's file from enrol")
+        paths[name] = file.path
     if not paths:
         raise SvError(f"{folder}: holds no speakers; enrol adds one")
-    return {name: load_speaker(path, system) for name, path in paths.items()}
+    return paths
+
+
+def _table_of_speakers(specifier: str, system: System | None) -> dict[str, Speaker]:
+    speakers = {}
+    for name, model in read_table(specifier):
+        with blame(specifier, name):
+            if name == UNKNOWN:
+                raise SvError(f"the name {UNKNOWN} is taken by strangers")
+            speakers[name] = Speaker(model if isinstance(model, DiagGmm) else expect(model, np.ndarray))
+            if system:
+                system.check(speakers[name])
+    return speakers
+
+
+def load_speakers(gallery: str | os.PathLike[str], system: System | None = None) -> dict[str, Speaker]:
+    """Read a gallery: a table of models, or a folder in which each file that is not hidden is a speaker.
+
+    A speaker is named by their key, or by their file's stem. With `system`, refuse any that another system enrolled.
+    """
+    folder = os.fspath(gallery)
+    if is_specifier(folder):
+        return _table_of_speakers(folder, system)
+    if not os.path.isdir(folder):
+        raise SvError(f"{folder}: is not a folder, nor a table such as ark:people.ark")
+    speakers = {}
+    for name, path in _files_by_name(folder).items():
+        with blame(path):
+            speakers[name] = decode_speaker(read_file_bytes(path))
+            if system:
+                system.check(speakers[name])
+    return speakers

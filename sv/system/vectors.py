@@ -1,12 +1,13 @@
 """A system that compares recordings as vectors."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sv.augment.conditions import ORIGINAL, Augmentation
 from sv.backend.calibration import Calibration
 from sv.backend.cosine import Backend
 from sv.backend.strangers import Strangers
@@ -17,6 +18,9 @@ from sv.errors import SvError
 from sv.frontend import acoustics
 from sv.io.audio import Audio
 from sv.system.base import Speaker
+
+if TYPE_CHECKING:  # noises and rooms are slow to import, and a network has no use for them
+    from sv.augment.conditions import Augmentation
 
 _LONGEST_WEIGHTS = 4.01  # at most 1 for each of at most 16 streams
 _OTHER_SEX_DEVIATIONS = 0.25  # by which a mixed group scores below strangers of one sex, whom thresholds are for
@@ -47,7 +51,7 @@ class VectorSystem:
     extractor: Extractor
     backend: Backend
     signature: np.ndarray
-    augmentation: Augmentation | None = None
+    augmentation: "Augmentation | None" = None
     room_extractor: Extractor | None = None
     calibration: Calibration | None = None
     strangers: Strangers | None = None
@@ -90,11 +94,8 @@ class VectorSystem:
 
     def total(self, samples: np.ndarray, key: str, vector: np.ndarray | None = None) -> np.ndarray:
         """Return the back end's (size,) sum over a recording's forms. `vector` is the original's, if that is known."""
-        augmentation = self.augmentation
-        vectors = []
-        for number in augmentation.numbers if augmentation else [ORIGINAL]:
-            form = augmentation.form(samples, key, number) if augmentation else samples
-            vectors.append(vector if number == ORIGINAL and vector is not None else self.extractor(form))
+        forms = self.augmentation.forms(samples, key) if self.augmentation else [samples]
+        vectors = [vector if form is samples and vector is not None else self.extractor(form) for form in forms]
         return np.sum([self.backend.prepare_enrolment(each) for each in vectors], axis=0)
 
     def statistics(self, samples: np.ndarray, key: str) -> np.ndarray:
@@ -117,15 +118,19 @@ class VectorSystem:
         """Return the model as float32 if it is one of this system's, and refuse it otherwise."""
         marked = len(self.signature)
         weights_end = marked + self.extractor.size
-        if (
-            not isinstance(model, np.ndarray)
-            or model.shape != (weights_end + acoustics.TRAITS * bool(self.strangers),)
-            or not same_fingerprint(model[:marked], self.signature)
+        if not (
+            isinstance(model, np.ndarray)
+            and model.shape in ((marked,), (weights_end + acoustics.TRAITS * bool(self.strangers),))
+            and same_fingerprint(model[:marked], self.signature)
         ):
             raise SvError("the model was not enrolled with this system")
-        if not 0 < np.linalg.norm(model[marked:weights_end]) < _LONGEST_WEIGHTS:
+        if len(model) == marked:
+            raise SvError("the speaker had too little speech, so --keep-going gave them no model")
+        weights = model[marked:weights_end]
+        if not 0 < weights.dot(weights) < _LONGEST_WEIGHTS**2:
             raise SvError("the model is damaged: its weights are all zero, or longer than enrolment makes them")
-        if self.strangers and not (np.isfinite(model[weights_end:]).all() and model[-1] > 0.99):
+        traits = model[weights_end:].tolist()
+        if traits and not (math.isfinite(sum(traits)) and traits[-1] > 0.99):
             raise SvError("the model is damaged: its traits are none that enrolment gives")
         return model.astype(np.float32, copy=False)
 

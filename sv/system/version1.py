@@ -5,7 +5,6 @@ from io import BufferedReader, BytesIO
 
 import numpy as np
 
-from sv.embedding.settings import SupervectorSettings
 from sv.errors import SvError
 from sv.io.bundles import Bundle
 from sv.io.objects import expect
@@ -32,6 +31,8 @@ def migrate(data: bytes) -> Bundle | None:
     version = expect(next(entries).load(), np.ndarray)
     if version.tolist() != [1]:
         return None
+    from sv.embedding.settings import SupervectorSettings  # a network's start-up has no need of it
+
     stored = {entry.key: expect(entry.load(), np.ndarray) for entry in entries}
     for name, values in stored.items():
         _check_intact(name, values)
