@@ -25,10 +25,11 @@ def fenced(array, *, at_end):
     return copy
 
 
-def bind_fenced(*signature):
-    kernel = _bind(*signature)
+def bind_fenced(name, address, signature, settings):
+    kernel = _bind(name, address, signature, [])
 
-    def call(*arguments):
+    def call(*others):
+        arguments = [*settings, *others]
         arrays = {place: each for place, each in enumerate(arguments) if isinstance(each, np.ndarray)}
         if not all(array.flags.c_contiguous for array in arrays.values()):
             return kernel(*arguments)  # which refuses them

@@ -26,7 +26,8 @@ class FrameExtractor:
         config, samples, energy, speech = self.config, None, None, None
         if isinstance(value, Audio):
             samples = self.audio_input.samples(value, config.sample_frequency)
-            mel, energy = mel_energies(samples, config, seed=derive_seed(self.seed, "extract-feats", key))
+            seed = derive_seed(self.seed, "extract-feats", key) if config.dither else 0
+            mel, energy = mel_energies(samples, config, seed=seed)
         else:
             mel = as_mel(value)
         if self.vad == "energy" and samples is not None:

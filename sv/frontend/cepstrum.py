@@ -1,5 +1,6 @@
 """Mel energies to cepstra: the only DCT in the toolkit."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -26,10 +27,12 @@ def cepstral_matrix(config: FrontendConfig) -> np.ndarray:
 
 
 @cache
-def _padded_matrix(config: FrontendConfig) -> np.ndarray:
+def _cepstral_kernel(config: FrontendConfig) -> Callable[..., None]:
     padded = np.zeros((config.num_mel_bins, round_up(config.static_dim)), np.float32)
     padded[:, : config.static_dim] = cepstral_matrix(config).T
-    return padded
+    return _kernels.with_settings(
+        "cepstra", bins=config.num_mel_bins, matrix=padded, dim=config.static_dim, root=config.root_compression
+    )
 
 
 def cepstra(mel: np.ndarray, config: FrontendConfig, energy: np.ndarray | None = None) -> np.ndarray:
@@ -40,17 +43,8 @@ def cepstra(mel: np.ndarray, config: FrontendConfig, energy: np.ndarray | None =
         raise SvError(f"there are {bins} mel energies a frame, but --num-mel-bins is {config.num_mel_bins}")
     dim = config.static_dim
     out = np.empty((frames + 4) * dim + LANES, np.float32)
-    work = np.ones(4 * bins + LANES, np.float32)
-    _kernels.cepstra(
-        np.ascontiguousarray(mel, np.float32),
-        frames,
-        bins,
-        _padded_matrix(config),
-        dim,
-        config.root_compression,
-        work,
-        out,
-    )
+    work = np.empty(4 * bins + LANES, np.float32)
+    _cepstral_kernel(config)(np.ascontiguousarray(mel, np.float32), frames, work, out)
     result = out[: frames * dim].reshape(frames, dim)
     if config.needs_energy:
         result[:, -1 if config.htk_compat else 0] = log_energy(energy, frames, config)

@@ -1,6 +1,7 @@
 """Front-end options, with the names and defaults of Kaldi's compute-mfcc-feats."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from sv import limits
 from sv.errors import SvError, require_range
@@ -56,35 +57,39 @@ class FrontendConfig:
                 f"which is not within 0 to {self.sample_frequency / 2:g} Hz"
             )
 
-    @property
+    def __hash__(self) -> int:
+        """A few fields are enough to spread configs out, and each utterance looks its tables up by this."""
+        return hash((self.sample_frequency, self.num_mel_bins, self.num_ceps))
+
+    @cached_property
     def window_samples(self) -> int:
         return int(self.sample_frequency * 0.001 * self.frame_length)
 
-    @property
+    @cached_property
     def shift_samples(self) -> int:
         return int(self.sample_frequency * 0.001 * self.frame_shift)
 
-    @property
+    @cached_property
     def fft_size(self) -> int:
         return 1 << (self.window_samples - 1).bit_length() if self.round_to_power_of_two else self.window_samples
 
-    @property
+    @cached_property
     def top_frequency(self) -> float:
         return self.high_freq if self.high_freq > 0 else self.sample_frequency / 2 + self.high_freq
 
-    @property
+    @cached_property
     def static_dim(self) -> int:
         return self.num_ceps - self.drop_c0
 
-    @property
+    @cached_property
     def dim(self) -> int:
         return self.static_dim * (1 + self.delta_order)
 
-    @property
+    @cached_property
     def needs_energy(self) -> bool:
         return self.use_energy and not self.drop_c0
 
-    @property
+    @cached_property
     def first_sample(self) -> int:
         """Where frame 0 starts; negative when the ends are reflected."""
         return 0 if self.snip_edges else self.shift_samples // 2 - self.window_samples // 2

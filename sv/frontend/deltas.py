@@ -1,5 +1,6 @@
 """Filters along time: deltas as Kaldi's add-deltas makes them, and RASTA."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -11,12 +12,12 @@ _RASTA_POLE = 0.98
 
 
 @cache
-def _taps(order: int, window: int) -> np.ndarray:
+def _delta_kernel(order: int, window: int) -> Callable[..., None]:
     slope = np.arange(-window, window + 1) / (window * (window + 1) * (2 * window + 1) / 3)
     rows = [np.pad([1.0], order * window)]
     for _ in range(order):
         rows.append(np.convolve(rows[-1], slope, mode="same"))
-    return np.array(rows, np.float32)
+    return _kernels.with_settings("deltas", taps=np.array(rows, np.float32), orders=order + 1, reach=order * window)
 
 
 def add_deltas(static: np.ndarray, order: int = 1, window: int = 2) -> np.ndarray:
@@ -27,7 +28,7 @@ def add_deltas(static: np.ndarray, order: int = 1, window: int = 2) -> np.ndarra
     source = np.zeros(static.size + LANES, np.float32)
     source[: static.size] = static.ravel()
     out = np.empty(static.size * (order + 1) + LANES, np.float32)
-    _kernels.deltas(source, frames, dim, _taps(order, window), order + 1, order * window, out)
+    _delta_kernel(order, window)(source, frames, dim, out)
     return out[:-LANES].reshape(frames, -1)
 
 

@@ -1,20 +1,26 @@
-"""Front-end kernels. Spectra run 16 frames at once, one in each lane."""
+"""Front-end kernels. Spectra run NARROW frames at once, one in each lane."""
+
+import math
 
 from sv.native.compiler import Floats, Ints, inline, kernel
 from sv.native.fft import real_fft
 from sv.native.functions import exp, log
 from sv.native.simd import (
+    NARROW,
     Vec,
     lane_numbers,
     lane_sum,
     load,
+    load_narrow,
     maximum,
+    on_cache_line,
     shifted,
     signed_to_float,
     splat,
+    splat_narrow,
     sqrt,
     store,
-    transpose,
+    transpose_narrow,
     where,
 )
 
@@ -22,63 +28,92 @@ _EPSILON = 2.0**-23
 
 
 @inline
-def _prepare(frames: Floats, length: int, window: Floats, preemphasis: float, remove_dc: int, raw: int) -> Vec:
+def _mean(frames: Floats, length: int) -> Vec:
+    """Return each frame's mean. Four sums run side by side, since each addition would wait for the one before."""
+    sum0 = sum1 = sum2 = sum3 = splat_narrow(0.0)
+    for n in range(0, length - 3, 4):
+        sum0 += load_narrow(frames, NARROW * n)
+        sum1 += load_narrow(frames, NARROW * (n + 1))
+        sum2 += load_narrow(frames, NARROW * (n + 2))
+        sum3 += load_narrow(frames, NARROW * (n + 3))
+    for n in range(length & -4, length):
+        sum0 += load_narrow(frames, NARROW * n)
+    return (sum0 + sum1 + (sum2 + sum3)) / length
+
+
+@inline
+def _shape(frames: Floats, length: int, mean: Vec, window: Floats, preemphasis: float, raw_energy: int) -> Vec:
     """Centre, pre-emphasise and window the frames in place, and return their energies."""
-    mean = energy = splat(0.0)
-    if remove_dc:
-        for n in range(length):
-            mean += load(frames, 16 * n)
-        mean = mean / length
-    previous = load(frames, 0) - mean
+    energy = other_energy = splat_narrow(0.0)  # the two take the samples by turns
+    previous = load_narrow(frames, 0) - mean
     for n in range(length):
-        sample = load(frames, 16 * n) - mean
+        sample = load_narrow(frames, NARROW * n) - mean
         shaped = (sample - previous * preemphasis) * window[n]
-        counted = sample if raw else shaped
-        energy += counted * counted
-        store(frames, 16 * n, shaped)
+        counted = sample if raw_energy else shaped
+        energy, other_energy = other_energy, energy + counted * counted
+        store(frames, NARROW * n, shaped)
         previous = sample
-    return energy
+    return energy + other_energy
+
+
+@inline
+def _weighted_sum(spectrum: Floats, weights: Floats, first: int, last: int) -> Vec:
+    total = other_total = splat_narrow(0.0)  # the two take the bins by turns
+    for k in range(first, last):
+        total, other_total = other_total, total + load_narrow(spectrum, NARROW * k) * weights[k]
+    return total + other_total
 
 
 @kernel
 def mel_energies(
-    samples: Floats, count: int, shift: int, length: int, size: int, window: Floats, preemphasis: float,
-    remove_dc: int, raw_energy: int, power: int, roots: Floats, order: Ints,
-    bins: int, weights: Floats, spans: Ints, work: Floats, mel: Floats, energy: Floats,
-) -> None:  # fmt: skip
-    """Reads and writes whole groups of 16 frames, and reads up to 15 samples past the last."""
-    spectrum = shifted(work, 16 * (size + 16))
+    shift: int, length: int, size: int, window: Floats, preemphasis: float, remove_dc: int, raw_energy: int,
+    power: int, roots: Floats, order: Ints, bins: int, weights: Floats, spans: Ints,
+    samples: Floats, count: int, work: Floats, mel: Floats, energy: Floats,
+) -> int:  # fmt: skip
+    """Return 1 if the energies are finite.
+
+    Reads and writes whole groups of up to 16 frames, and reads up to 15 samples past the last.
+    """
+    work = on_cache_line(work)
+    spectrum = shifted(work, NARROW * (size + 16))
     half = size >> 1
-    for first in range(0, count, 16):
-        for n in range(0, length, 16):
-            transpose(shifted(samples, first * shift + n), shift, shifted(work, 16 * n), 16)
-        store(energy, first, _prepare(work, length, window, preemphasis, remove_dc, raw_energy))
+    for first in range(0, count, NARROW):
+        for n in range(0, length, NARROW):
+            transpose_narrow(shifted(samples, first * shift + n), shift, shifted(work, NARROW * n), NARROW)
+        mean = _mean(work, length) if remove_dc else splat_narrow(0.0)
+        store(energy, first, _shape(work, length, mean, window, preemphasis, raw_energy))
         for n in range(length, size):
-            store(work, 16 * n, splat(0.0))
+            store(work, NARROW * n, splat_narrow(0.0))
         real_fft(work, size, roots, order, spectrum)
         for k in range(half):
-            real, imag = load(spectrum, 32 * k), load(spectrum, 32 * k + 16)
+            real = load_narrow(spectrum, NARROW * 2 * k)
+            imag = load_narrow(spectrum, NARROW * (2 * k + 1))
             squared = real * real + imag * imag
-            store(work, 16 * k, squared if power else sqrt(squared))
+            store(work, NARROW * k, squared if power else sqrt(squared))
         for b in range(bins):
-            total = splat(0.0)
-            for k in range(spans[2 * b], spans[2 * b + 1]):
-                total += load(work, 16 * k) * weights[b * half + k]
-            store(spectrum, 16 * b, total)
-        for lane in range(16):
-            for b in range(bins):
-                mel[(first + lane) * bins + b] = spectrum[16 * b + lane]
+            store(spectrum, NARROW * b, _weighted_sum(work, shifted(weights, b * half), spans[2 * b], spans[2 * b + 1]))
+        for b in range(0, bins & -NARROW, NARROW):
+            transpose_narrow(shifted(spectrum, NARROW * b), NARROW, shifted(mel, first * bins + b), bins)
+        for b in range(bins & -NARROW, bins):
+            for lane in range(NARROW):
+                mel[(first + lane) * bins + b] = spectrum[NARROW * b + lane]
+    is_finite = True
+    for t in range(count):
+        is_finite &= energy[t] < math.inf
+    return is_finite
 
 
 @kernel
 def cepstra(
-    mel: Floats, count: int, bins: int, matrix: Floats, dim: int, root: float, work: Floats, out: Floats
+    bins: int, matrix: Floats, dim: int, root: float, mel: Floats, count: int, work: Floats, out: Floats
 ) -> None:
     """out = log(mel) @ matrix, or mel**root @ matrix, whose rows are padded to 16s.
 
     Writes up to 3 rows and 15 values past the end.
     """
     width = (dim + 15) & -16
+    for i in range(4 * bins + 16):
+        work[i] = 1.0
     for first in range(0, count, 4):
         for i in range(min(4, count - first) * bins):
             work[i] = mel[first * bins + i]
@@ -102,7 +137,7 @@ def cepstra(
 
 
 @kernel
-def deltas(static: Floats, count: int, dim: int, taps: Floats, orders: int, reach: int, out: Floats) -> None:
+def deltas(taps: Floats, orders: int, reach: int, static: Floats, count: int, dim: int, out: Floats) -> None:
     """Each frame filtered by each row of taps, with the ends repeated. Reads and writes 15 values past the end."""
     for t in range(count):
         for order in range(orders):

@@ -167,4 +167,7 @@ def read_audio_entry(stream: BufferedReader) -> Audio:
     if len(head) < 8 or head[:4] not in wav.MAGICS[:2]:
         raise SvError("expected a WAV entry; the data is damaged or cut short")
     size = int.from_bytes(head[4:], "big" if head[:4] == b"RIFX" else "little")
-    return join(_checked(_wav_in_memory(read_exactly(stream, size, head))))
+    data = read_exactly(stream, size, head)
+    if 0 < (rate := wav.plain_mono_rate(data)) <= limits.SAMPLE_RATE:
+        return Audio(data[wav.HEADER.size :].view("<i2"), rate)
+    return join(_checked(_wav_in_memory(data)))

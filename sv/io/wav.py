@@ -10,6 +10,7 @@ import numpy as np
 from sv.errors import SvError
 
 MAGICS = (b"RIFF", b"RIFX", b"RF64")
+HEADER = struct.Struct("<4sI8sIHHIIHH4sI")  # the shortest: the format, and then the samples
 _PCM, _FLOAT = 1, 3
 # Sizes that sox, ffmpeg and arecord write when they cannot seek back; sox rounds its own down to whole frames.
 _UNKNOWN_SIZES = (range(1), range(0x7FFFE000, 0x7FFFF001), range(0x7FFFFFFF, 0x80000001), range(0xFFFFFFFE, 1 << 32))
@@ -133,12 +134,23 @@ def inspect_wav(data: np.ndarray, *, piped: bool = False) -> WavLayout:
     raise SvError("the WAV header is truncated or damaged")
 
 
+def plain_mono_rate(data: np.ndarray) -> int:
+    """Return the sample rate of a whole 16-bit mono WAV with the shortest header, and 0 for any other.
+
+    Most are such, and inspect_wav would take as long as the front end does on a short one.
+    """
+    if len(data) <= HEADER.size:
+        return 0
+    riff, total, wave, form_size, code, channels, rate, _, frame_bytes, bits, name, size = HEADER.unpack_from(data.data)
+    is_plain = (riff, wave, form_size, name) == (b"RIFF", b"WAVEfmt ", 16, b"data")
+    is_whole = total == len(data) - 8 and size == len(data) - HEADER.size and size % 2 == 0
+    return rate if is_plain and is_whole and (code, channels, frame_bytes, bits) == (_PCM, 1, 2, 16) else 0
+
+
 def wav_header(samples: np.ndarray, rate: int) -> bytes:
     """For (frames,) or (frames, channels) int16 or float32 samples."""
     channels, width = samples.shape[1] if samples.ndim == 2 else 1, samples.itemsize
     if samples.nbytes >= 0x7FFFE000:
         raise SvError("the audio is too long for one WAV entry (2 GB); cut it with a segments file")
     form = (_PCM if width == 2 else _FLOAT, channels, rate, rate * channels * width, channels * width, 8 * width)
-    return struct.pack(
-        "<4sI8sIHHIIHH4sI", b"RIFF", 36 + samples.nbytes, b"WAVEfmt ", 16, *form, b"data", samples.nbytes
-    )
+    return HEADER.pack(b"RIFF", 36 + samples.nbytes, b"WAVEfmt ", 16, *form, b"data", samples.nbytes)

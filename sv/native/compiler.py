@@ -56,14 +56,15 @@ def _numba_defaults() -> Iterator[None]:
 
 
 @_numba_defaults()
-def compile_module(name: str, machine: Any) -> tuple[dict[str, list[str]], bytes]:
-    """Each kernel's result and argument kinds, and one object file that defines sv_<kernel> for each."""
+def compile_module(name: str, machine: Any) -> tuple[dict[str, dict[str, str]], bytes]:
+    """Return each kernel's kinds of argument and of "return" by name, and an object file that defines sv_<kernel>."""
     signatures, linked = {}, llvm.parse_assembly("")
     linked.triple, linked.data_layout = machine.triple, str(machine.target_data)
     for function in list(vars(importlib.import_module(name)).values()):
         if not getattr(function, "is_kernel", False):
             continue
-        *kinds, result = map(_kind, function.__annotations__.values())
+        signatures[function.__name__] = {name: _kind(each) for name, each in function.__annotations__.items()}
+        *kinds, result = signatures[function.__name__].values()
         arguments = [_SCALARS.get(kind) or types.CPointer(getattr(types, kind)) for kind in kinds]
         compiled = numba.cfunc(_SCALARS[result](*arguments), **_OPTIONS)(function)
         module = llvm.parse_assembly(compiled.inspect_llvm())
@@ -73,7 +74,6 @@ def compile_module(name: str, machine: Any) -> tuple[dict[str, list[str]], bytes
             elif not symbol.is_declaration:
                 symbol.linkage = "internal"
         linked.link_in(module)
-        signatures[function.__name__] = [result, *kinds]
 
     # With the bodies private, LLVM sees that none can fail, and drops Numba's calls into Python for reporting errors.
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))

@@ -1,11 +1,11 @@
-"""Partitioned overlap-save convolution, on 16 consecutive blocks at once.
+"""Partitioned overlap-save convolution, on NARROW consecutive blocks at once.
 
 A table of spectra is [bin][real, imaginary][block], with rows `pitch` apart, so a delay is an unaligned load.
 """
 
 from sv.native.compiler import Floats, Ints, kernel
 from sv.native.fft import inverse_real_fft, real_fft
-from sv.native.simd import load, shifted, splat, store, transpose
+from sv.native.simd import NARROW, load_narrow, shifted, splat_narrow, store, transpose_narrow
 
 
 @kernel
@@ -20,13 +20,13 @@ def block_spectra(
     table: Floats,
     pitch: int,
 ) -> None:
-    spectrum = shifted(work, 16 * size)
-    for first in range(0, blocks, 16):
-        for n in range(0, size, 16):
-            transpose(shifted(signal, first * hop + n), hop, shifted(work, 16 * n), 16)
+    spectrum = shifted(work, NARROW * size)
+    for first in range(0, blocks, NARROW):
+        for n in range(0, size, NARROW):
+            transpose_narrow(shifted(signal, first * hop + n), hop, shifted(work, NARROW * n), NARROW)
         real_fft(work, size, roots, order, spectrum)
         for row in range(size + 2):
-            store(table, row * pitch + first, load(spectrum, 16 * row))
+            store(table, row * pitch + first, load_narrow(spectrum, NARROW * row))
 
 
 @kernel
@@ -35,19 +35,22 @@ def filter_blocks(
     size: int, roots: Floats, order: Ints, work: Floats, out: Floats,
 ) -> None:  # fmt: skip
     """Output block j is the sum over p of the table's block j + p times the response's part p."""
-    hop, spectrum = size >> 1, shifted(work, 16 * size)
-    for first in range(0, blocks, 16):
+    hop, spectrum = size >> 1, shifted(work, NARROW * size)
+    for first in range(0, blocks, NARROW):
         for k in range(hop + 1):
-            rr = ii = ri = ir = splat(0.0)
+            rr = ii = ri = ir = splat_narrow(0.0)
             for p in range(parts):
-                real, imag = load(table, 2 * k * pitch + first + p), load(table, (2 * k + 1) * pitch + first + p)
+                real, imag = (
+                    load_narrow(table, 2 * k * pitch + first + p),
+                    load_narrow(table, (2 * k + 1) * pitch + first + p),
+                )
                 cos, sin = response[2 * (k * parts + p)], response[2 * (k * parts + p) + 1]
                 rr += real * cos
                 ii += imag * sin
                 ri += real * sin
                 ir += imag * cos
-            store(spectrum, 32 * k, rr - ii)
-            store(spectrum, 32 * k + 16, ri + ir)
+            store(spectrum, NARROW * 2 * k, rr - ii)
+            store(spectrum, NARROW * (2 * k + 1), ri + ir)
         inverse_real_fft(spectrum, size, roots, order, work)
-        for n in range(0, hop, 16):
-            transpose(shifted(work, 16 * (hop + n)), 16, shifted(out, first * hop + n), hop)
+        for n in range(0, hop, NARROW):
+            transpose_narrow(shifted(work, NARROW * (hop + n)), NARROW, shifted(out, first * hop + n), hop)

@@ -1,27 +1,44 @@
-"""Real FFTs of 16 signals at once, one in each lane.
+"""Real FFTs of NARROW signals at once, one in each lane.
 
 Arrays are [sample][lane]. A spectrum is [bin][real, imaginary][lane]. The tables come from sv.native.plans.
 """
 
 from sv.native.compiler import Floats, Ints, inline
-from sv.native.simd import Vec, load, splat, store
+from sv.native.simd import NARROW, Vec, load_narrow, shifted, splat_narrow, store
 
 
 @inline
 def _get(array: Floats, at: int) -> tuple[Vec, Vec]:
-    return load(array, 32 * at), load(array, 32 * at + 16)
+    return load_narrow(array, NARROW * 2 * at), load_narrow(array, NARROW * (2 * at + 1))
 
 
 @inline
 def _put(array: Floats, at: int, real: Vec, imag: Vec) -> None:
-    store(array, 32 * at, real)
-    store(array, 32 * at + 16, imag)
+    store(array, NARROW * 2 * at, real)
+    store(array, NARROW * (2 * at + 1), imag)
 
 
 @inline
 def _put_turned(array: Floats, at: int, real: Vec, imag: Vec, roots: Floats, root: int) -> None:
-    cos, sin = roots[2 * root], roots[2 * root + 1]
-    _put(array, at, real * cos - imag * sin, real * sin + imag * cos)
+    if root:
+        cos, sin = roots[2 * root], roots[2 * root + 1]
+        real, imag = real * cos - imag * sin, real * sin + imag * cos
+    _put(array, at, real, imag)
+
+
+@inline
+def _butterfly(data: Floats, quarter: int, roots: Floats, root: int) -> None:
+    """Transform four values that lie `quarter` apart, and turn the results by powers of this root of unity."""
+    ar, ai = _get(data, 0)
+    br, bi = _get(data, quarter)
+    cr, ci = _get(data, 2 * quarter)
+    dr, di = _get(data, 3 * quarter)
+    pr, pi, qr, qi = ar + cr, ai + ci, br + dr, bi + di
+    ur, ui, vr, vi = ar - cr, ai - ci, bi - di, dr - br
+    _put(data, 0, pr + qr, pi + qi)
+    _put_turned(data, quarter, pr - qr, pi - qi, roots, 2 * root)
+    _put_turned(data, 2 * quarter, ur + vr, ui + vi, roots, root)
+    _put_turned(data, 3 * quarter, ur - vr, ui - vi, roots, 3 * root)
 
 
 @inline
@@ -29,20 +46,13 @@ def _complex_fft(data: Floats, count: int, roots: Floats) -> None:
     """In place, two radix-2 stages at a time; the result is in bit-reversed order."""
     span = count
     while span >= 4:
-        quarter, step = span >> 2, 2 * count // span
+        quarter = span >> 2
+        step = 2 * count // span
         for start in range(0, count, span):
-            for k in range(quarter):
-                i = start + k
-                ar, ai = _get(data, i)
-                br, bi = _get(data, i + quarter)
-                cr, ci = _get(data, i + 2 * quarter)
-                dr, di = _get(data, i + 3 * quarter)
-                pr, pi, qr, qi = ar + cr, ai + ci, br + dr, bi + di
-                ur, ui, vr, vi = ar - cr, ai - ci, bi - di, dr - br
-                _put(data, i, pr + qr, pi + qi)
-                _put_turned(data, i + quarter, pr - qr, pi - qi, roots, 2 * k * step)
-                _put_turned(data, i + 2 * quarter, ur + vr, ui + vi, roots, k * step)
-                _put_turned(data, i + 3 * quarter, ur - vr, ui - vi, roots, 3 * k * step)
+            _butterfly(shifted(data, 2 * NARROW * start), quarter, roots, 0)
+        for k in range(1, quarter):
+            for start in range(k, count, span):
+                _butterfly(shifted(data, 2 * NARROW * start), quarter, roots, k * step)
         span = quarter
     if span == 2:
         for i in range(0, count, 2):
@@ -58,11 +68,11 @@ def real_fft(data: Floats, size: int, roots: Floats, order: Ints, spectrum: Floa
     half = size >> 1
     if size & (size - 1):
         for k in range(half + 1):
-            real = imag = splat(0.0)
+            real = imag = splat_narrow(0.0)
             root = 0
             for n in range(size):
-                real += load(data, 16 * n) * roots[2 * root]
-                imag += load(data, 16 * n) * roots[2 * root + 1]
+                real += load_narrow(data, NARROW * n) * roots[2 * root]
+                imag += load_narrow(data, NARROW * n) * roots[2 * root + 1]
                 root = root + k - size if root + k >= size else root + k
             _put(spectrum, k, real, imag)
         return

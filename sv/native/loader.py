@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -44,32 +44,48 @@ class Kernels:
         self._engine: Any = None
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
+        setattr(self, name, function := self.with_settings(name))
+        return function
+
+    def with_settings(self, name: str, /, **settings: Any) -> Callable[..., Any]:
+        """Return a kernel whose first arguments are fixed, by name and in order. They are converted only once."""
         with _loading:
             if self._engine is None:
                 self._engine, self._signatures = _load(self._module)
-            function = _bind(name, self._engine.get_function_address(f"sv_{name}"), *self._signatures[name])
-        function.engine = self._engine  # type: ignore[attr-defined]  # the code lives only as long as its engine
-        setattr(self, name, function)
+            address = self._engine.get_function_address(f"sv_{name}")
+        *names, _ = self._signatures[name]
+        if names[: len(settings)] != list(settings):
+            raise TypeError(f"the arguments of {name} are {', '.join(names)}")
+        function = _bind(name, address, list(self._signatures[name].values()), list(settings.values()))
+        # The code lives only as long as its engine, and the settings' addresses only as long as their arrays.
+        function.keeps = (self._engine, settings)  # type: ignore[attr-defined]
         return function
 
 
-def _bind(name: str, address: int, result: str, *kinds: str) -> Callable[..., Any]:
+def _bind(name: str, address: int, signature: list[str], settings: list[Any]) -> Callable[..., Any]:
+    *kinds, result = signature
     function = ctypes.CFUNCTYPE(_SCALARS[result], *(_SCALARS.get(kind, ctypes.c_void_p) for kind in kinds))(address)
-    arrays = [(index, np.dtype(kind)) for index, kind in enumerate(kinds) if kind not in _SCALARS]
     addressof, view = ctypes.addressof, ctypes.c_char.from_buffer
 
-    def call(*arguments: Any) -> Any:
+    def arrays_among(own_kinds: list[str]) -> list[tuple[int, np.dtype]]:
+        return [(index, np.dtype(kind)) for index, kind in enumerate(own_kinds) if kind not in _SCALARS]
+
+    def with_addresses(arguments: Iterable[Any], arrays: list[tuple[int, np.dtype]]) -> list[Any]:
         raw = list(arguments)
         for index, dtype in arrays:
             array = raw[index]
-            flags = array.flags
-            if array.dtype != dtype or not flags.c_contiguous:
+            try:
+                # This is three times as fast as .ctypes, but needs contiguous memory that it could write to.
+                raw[index] = addressof(view(array))
+            except (TypeError, ValueError):
+                raw[index] = array.ctypes.data if array.flags.c_contiguous else None
+            if array.dtype != dtype or raw[index] is None:
                 raise TypeError(f"argument {index} of {name} must be a contiguous {dtype} array")
-            # from_buffer is three times as fast as .ctypes, but needs memory that it could write to.
-            raw[index] = addressof(view(array)) if flags.writeable and array.size else array.ctypes.data
-        return function(*raw)
+        return raw
 
-    return call
+    fixed = with_addresses(settings, arrays_among(kinds[: len(settings)]))
+    arrays = arrays_among(kinds[len(settings) :])
+    return lambda *arguments: function(*fixed, *with_addresses(arguments, arrays))
 
 
 def host_processor() -> tuple[str, str]:
@@ -79,7 +95,7 @@ def host_processor() -> tuple[str, str]:
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
-def _load(module: str) -> tuple[Any, dict[str, list[str]]]:
+def _load(module: str) -> tuple[Any, dict[str, dict[str, str]]]:
     import llvmlite
     import llvmlite.binding as llvm
 

@@ -17,8 +17,11 @@ from numba.extending import intrinsic, models, register_model, type_callable
 from sv.native.loader import LANES
 
 Vec = Any
+_HAS_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 # As many lanes as let a matrix product keep four rows of sums in registers.
-WIDE = 64 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else LANES
+WIDE = 64 if _HAS_AVX512 else LANES
+# As many as let an FFT keep a butterfly in registers, and a frame in the first cache. Only work within lanes uses it.
+NARROW = LANES if _HAS_AVX512 else 8
 _I32 = ir.IntType(32)
 _ELEMENTS = {types.float32: ir.FloatType(), types.uint32: _I32, types.boolean: ir.IntType(1)}
 
@@ -127,6 +130,7 @@ def _constructors(vector: Vector) -> tuple[Any, Any]:
 
 
 load, splat = _constructors(_FLOATS)
+load_narrow, splat_narrow = _constructors(Vector(types.float32, NARROW))
 load_wide, splat_wide = _constructors(Vector(types.float32, WIDE))
 
 
@@ -142,6 +146,17 @@ def store(_: Any, pointer: Any, index: Any, vector: Any) -> Any:
 def shifted(_: Any, pointer: Any, count: Any) -> Any:
     """The pointer, `count` elements further on."""
     return _operation(pointer, (pointer, types.int64), lambda c, b, p, n: b.gep(p, [n]))
+
+
+@intrinsic
+def on_cache_line(_: Any, pointer: Any) -> Any:
+    """The pointer, moved on by up to 15 floats so that no vector load spans two cache lines."""
+
+    def emit(context: Any, builder: Any, start: Any) -> Any:
+        address = builder.ptrtoint(start, cgutils.intp_t)
+        return builder.inttoptr(builder.and_(builder.add(address, address.type(63)), address.type(-64)), start.type)
+
+    return _operation(pointer, (pointer,), emit)
 
 
 @intrinsic
@@ -175,24 +190,44 @@ def _fold(combine: Callable[..., Any]) -> Any:
 as_bits = _unary(_UINTS, lambda builder, v: builder.bitcast(v, _UINTS.llvm))
 from_bits = _unary(_FLOATS, lambda builder, v: builder.bitcast(v, _FLOATS.llvm))
 signed_to_float = _unary(_FLOATS, lambda builder, v: builder.sitofp(v, _FLOATS.llvm))
-sqrt = _unary(_FLOATS, lambda builder, v: _call(builder, "llvm.sqrt.v16f32", _FLOATS.llvm, v))
 lane_sum = _fold(ir.IRBuilder.fadd)
 lane_max = _fold(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
 @intrinsic
-def transpose(_: Any, source: Any, source_stride: Any, target: Any, target_stride: Any) -> Any:
-    """Transpose one 16 x 16 tile."""
+def sqrt(_: Any, vector: Any) -> Any:
+    name = f"llvm.sqrt.v{vector.lanes}f32"
+    return _operation(vector, (vector,), lambda context, builder, v: _call(builder, name, vector.llvm, v))
+
+
+def _transposer(vector: Vector) -> Any:
+    lanes = range(vector.lanes)
+
+    def swap_blocks(builder: Any, rows: list[Any], bit: int) -> list[Any]:
+        """Exchange this bit of each value's row number with the same bit of its column number."""
+        swapped = []
+        for row in lanes:
+            picks = (lane & ~bit | row & bit | (vector.lanes if lane & bit else 0) for lane in lanes)
+            swapped.append(builder.shuffle_vector(rows[row & ~bit], rows[row | bit], _indices(picks)))
+        return swapped
 
     def emit(context: Any, builder: Any, src: Any, src_step: Any, dst: Any, dst_step: Any) -> None:
-        def row(pointer: Any, step: Any, number: int) -> Any:
-            return _address(builder, pointer, builder.mul(step, step.type(number)), _FLOATS)
+        def address(pointer: Any, step: Any, row: int) -> Any:
+            return _address(builder, pointer, builder.mul(step, step.type(row)), vector)
 
-        rows = [builder.load(row(src, src_step, number), align=4) for number in range(16)]
-        zips = [_indices(half + i // 2 + 16 * (i % 2) for i in range(16)) for half in (0, 8)]
-        for _ in range(4):
-            rows = [builder.shuffle_vector(rows[i], rows[i + 8], order) for i in range(8) for order in zips]
-        for number, value in enumerate(rows):
-            builder.store(value, row(dst, dst_step, number), align=4)
+        rows = [builder.load(address(src, src_step, row), align=4) for row in lanes]
+        for power in reversed(range(vector.lanes.bit_length() - 1)):
+            rows = swap_blocks(builder, rows, 1 << power)
+        for row, value in enumerate(rows):
+            builder.store(value, address(dst, dst_step, row), align=4)
 
-    return _operation(types.void, (source, types.int64, target, types.int64), emit)
+    @intrinsic
+    def transpose(_: Any, source: Any, source_stride: Any, target: Any, target_stride: Any) -> Any:
+        return _operation(types.void, (source, types.int64, target, types.int64), emit)
+
+    return transpose
+
+
+# Each transposes one square tile, of as many rows as its vectors have lanes.
+transpose = _transposer(_FLOATS)
+transpose_narrow = _transposer(Vector(types.float32, NARROW))
