@@ -156,9 +156,14 @@ def _blocks(stream: BufferedReader) -> Iterator[Block]:
     return _other_formats(stream, head, tail)
 
 
+def audio_parts(stream: BufferedReader) -> Iterator[Audio]:
+    """Yield the consecutive parts of the recording in a file or pipe."""
+    return _checked(_blocks(stream))
+
+
 def read_audio(stream: BufferedReader, gather: Gather = join) -> Audio:
     """Read a whole file or pipe."""
-    return gather(_checked(_blocks(stream)))
+    return gather(audio_parts(stream))
 
 
 def read_audio_entry(stream: BufferedReader) -> Audio:

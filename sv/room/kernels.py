@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from sv.native.compiler import Doubles, Floats, Ints, kernel
 from sv.native.functions import exp, log
 from sv.native.simd import lane_numbers, lane_sum, load, signed_to_float, splat, sqrt, store, where
@@ -9,8 +11,8 @@ from sv.native.simd import lane_numbers, lane_sum, load, signed_to_float, splat,
 
 @kernel
 def add_images(
-    offsets: Floats, gains: Floats, pitch: int, counts: Ints, order: int, reach: float, height: float,
-    pattern: Doubles, cells_per_metre: float, work: Floats, grid: Floats,
+    offsets: Floats, pitch: int, counts: Ints, order: int, reach: float, height: float,
+    pattern: Doubles, cells_per_metre: float, gains: Floats, work: Floats, grid: Floats,
 ) -> None:  # fmt: skip
     """Add each image within `order` and `reach` to the two nearest cells of a fine time grid.
 
@@ -48,24 +50,30 @@ def add_images(
                 store(work, 2 * k + 16, where(inside, amplitude, 0.0))
             for k in range(count):
                 at = k + (k & -16)
-                cell = int(work[at])
-                later = work[at + 16] * (work[at] - cell)
+                cell = np.int32(work[at])
+                later = work[at + 16] * (work[at] - np.float32(cell))
                 grid[cell] += work[at + 16] - later
                 grid[cell + 1] += later
 
 
 @kernel
-def decimate(grid: Floats, taps: Floats, length: int, factor: int, count: int, out: Floats) -> None:
-    """`length` is a multiple of 64."""
-    for n in range(count):
+def decimate(grid: Floats, taps: Floats, width: int, count: int, out: Floats) -> None:
+    """Filter the grid by taps that span `width` samples, and keep one of each sample's 16 cells.
+
+    `count` is a multiple of 4, since four outputs share each load of the taps.
+    """
+    for n in range(0, count, 4):
         sum0 = sum1 = sum2 = sum3 = splat(0.0)
-        for k in range(0, length, 64):
-            at = n * factor + k
-            sum0 += load(grid, at) * load(taps, k)
-            sum1 += load(grid, at + 16) * load(taps, k + 16)
-            sum2 += load(grid, at + 32) * load(taps, k + 32)
-            sum3 += load(grid, at + 48) * load(taps, k + 48)
-        out[n] = lane_sum(sum0 + sum1 + sum2 + sum3)
+        for k in range(width):
+            tap = load(taps, 16 * k)
+            sum0 += load(grid, 16 * (n + k)) * tap
+            sum1 += load(grid, 16 * (n + k + 1)) * tap
+            sum2 += load(grid, 16 * (n + k + 2)) * tap
+            sum3 += load(grid, 16 * (n + k + 3)) * tap
+        out[n] = lane_sum(sum0)
+        out[n + 1] = lane_sum(sum1)
+        out[n + 2] = lane_sum(sum2)
+        out[n + 3] = lane_sum(sum3)
 
 
 @kernel

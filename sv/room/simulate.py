@@ -9,7 +9,7 @@ from sv import limits
 from sv.errors import SvError, require_range
 from sv.room.decay import measure_t60, predict_t60
 from sv.room.geometry import SPEED_OF_SOUND, Scene
-from sv.room.images import render
+from sv.room.images import Images, render
 
 HIGH_PASS_HZ = 50.0  # every image is positive, so without this a slow offset outlasts the sound
 _TAIL = 1.1  # a full response lasts this many T60s after the direct path
@@ -43,12 +43,13 @@ def fit_walls(
     if not weights.any():
         raise SvError("--walls must let at least one wall absorb")
     best, shapes = (math.inf, 0.0, weights, weights), [weights] if walls else [weights, np.repeat(scene.size, 2)]
+    images = Images(scene, rate, seconds=full_duration(scene, t60), high_pass=high_pass)
     # With few echoes the measured decay jumps about, so a search that fails starts again elsewhere.
     for weights, start in itertools.product(shapes, _STARTS):
         scale, too_low, too_high = start * predict_t60(scene.size, weights) / t60, 0.0, math.inf
         for _ in range(_TRIES):
             reflection = np.exp(-scale * weights)
-            response = render(scene, reflection, rate, seconds=full_duration(scene, t60), high_pass=high_pass)
+            response = images.render(reflection)
             ratio = measure_t60(response, rate) / t60
             if abs(ratio - 1) < best[0]:
                 best = (abs(ratio - 1), ratio * t60, reflection, response)

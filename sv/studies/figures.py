@@ -18,6 +18,7 @@ from sv.evaluation.roc import Roc
 from sv.io.lines import printable
 from sv.room.decay import decay_curve, measure_t60
 from sv.room.geometry import Scene
+from sv.studies.outline import COLUMNS, Outline
 
 Curve = dict[str, tuple[float, float, float]]  # place on the x axis -> EER, low, high
 
@@ -162,9 +163,9 @@ def response_figure(response: np.ndarray, rate: float, title: str, scene: Scene 
 
 
 @styled
-def waveform_figure(samples: np.ndarray, rate: float, title: str) -> Figure:
+def waveform_figure(outline: Outline, title: str) -> Figure:
     figure, (axes,) = _figure(width=9, height=3)
-    axes.plot(np.arange(len(samples)) / rate, samples, linewidth=0.5)
+    axes.plot(outline.seconds, outline.values, linewidth=0.5)
     axes.set(xlabel="Time (s)", ylabel="Amplitude", title=title)
     return figure
 
@@ -177,8 +178,13 @@ def array_figure(values: np.ndarray, title: str) -> Figure:
         axes.plot(values)
         return figure
     is_energy = values.min() > 0
+    shown = values[:: -(-len(values) // COLUMNS)]  # Matplotlib too would show only the frame nearest each pixel
     image = axes.imshow(
-        (10 * np.log10(values) if is_energy else values).T, origin="lower", aspect="auto", interpolation="nearest"
+        (10 * np.log10(shown) if is_energy else shown).T,
+        origin="lower",
+        aspect="auto",
+        interpolation="nearest",
+        extent=(-0.5, len(values) - 0.5, -0.5, values.shape[1] - 0.5),
     )
     figure.colorbar(image, label="dB" if is_energy else "")
     axes.grid(False)
