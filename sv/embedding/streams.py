@@ -1,6 +1,7 @@
 """The blind front end. Every floor and threshold is relative, so a recording's gain changes nothing."""
 
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -57,21 +58,25 @@ class StreamExtractor:
             FilterBank(short, np.vstack([*mel, np.ones((1, short.fft_size // 2), np.float32)])),
             FilterBank(long, low),
         )
-        self._edges = np.cumsum([len(weights) for weights in mel])
+        ends = accumulate(self._filters)
+        self._columns = {filters: slice(end - filters, end) for filters, end in zip(self._filters, ends)}
         extra = long.window_samples - short.window_samples
         self._centring = (extra // 2, extra - extra // 2)
 
     def _energies(self, samples: np.ndarray) -> list[np.ndarray]:
         peak = max(float(samples.max()), -float(samples.min()), 1e-30)
-        scaled = samples * np.float32(1 / peak)
+        before, after = self._centring
+        padded = np.zeros(before + len(samples) + after, np.float32)
+        scaled = np.multiply(samples, np.float32(1 / peak), out=padded[before : before + len(samples)])
         bands = self._short(scaled)[0]
         # Digital silence would pass for the noise.
         live = bands[:, -1] > 1e-12 * max(bands[:, -1].max(), 1)
         if not live.any():
             raise NoSpeech("the recording is silent")
-        mel = iter(np.split(bands, self._edges, axis=1))
+        rows = slice(None) if live.all() else live
         return [
-            (next(mel) if filters else self._long(np.pad(scaled, self._centring))[0])[live] for filters in self._filters
+            np.ascontiguousarray(bands[rows, self._columns[filters]]) if filters else self._long(padded)[0][rows]
+            for filters in self._filters
         ]
 
     def __call__(self, samples: np.ndarray) -> list[np.ndarray]:

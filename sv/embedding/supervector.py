@@ -75,7 +75,10 @@ class SupervectorExtractor:
         return StreamExtractor(self.settings, self.rate)
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
-        features = self.streams(samples)
+        return self.embed_frames(self.streams(samples))
+
+    def embed_frames(self, features: list[np.ndarray]) -> np.ndarray:
+        """Return the (size,) vector of a recording that has been passed through `streams`."""
         if self.offsets:
             features = [frames - offset for frames, offset in zip(features, self.offsets)]
         parts = [

@@ -77,6 +77,9 @@ def mel_energies(
     work = on_cache_line(work)
     spectrum = shifted(work, NARROW * (size + 16))
     half = size >> 1
+    used = 0  # of the FFT's bins
+    for b in range(bins):
+        used = max(used, spans[2 * b + 1])
     for first in range(0, count, NARROW):
         for n in range(0, length, NARROW):
             transpose_narrow(shifted(samples, first * shift + n), shift, shifted(work, NARROW * n), NARROW)
@@ -84,8 +87,8 @@ def mel_energies(
         store(energy, first, _shape(work, length, mean, window, preemphasis, raw_energy))
         for n in range(length, size):
             store(work, NARROW * n, splat_narrow(0.0))
-        real_fft(work, size, roots, order, spectrum)
-        for k in range(half):
+        real_fft(work, size, roots, order, spectrum, used)
+        for k in range(used):
             real = load_narrow(spectrum, NARROW * 2 * k)
             imag = load_narrow(spectrum, NARROW * (2 * k + 1))
             squared = real * real + imag * imag

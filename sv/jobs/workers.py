@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from sv.errors import SvError
 from sv.io.inputs import widen_pipe
+from sv.parallel import ordered_map
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -83,6 +84,11 @@ class _Worker:
         self._results.close()
         with suppress(BrokenPipeError):
             self._jobs.close()
+
+
+def spread_map(function: Callable[[In], Out], items: Iterable[In], count: int, *, may_fork: bool) -> Iterator[Out]:
+    """Like map, on `count` cores: in forked processes if the function allows that, and otherwise in threads."""
+    return forked_map(function, items, count) if may_fork and count > 1 else ordered_map(function, items, count)
 
 
 def forked_map(function: Callable[[In], Out], items: Iterable[In], count: int) -> Iterator[Out]:

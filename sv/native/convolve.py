@@ -13,9 +13,9 @@ _CHUNK_BLOCKS = 256
 class Convolver:
     def __init__(self, response: np.ndarray) -> None:
         check_vector("the response", response)
-        # About 16 parts balance the transforms against the products.
-        self._hop = hop = int(np.clip(1 << (len(response) // 24).bit_length(), 64, 4096))
-        parts = np.pad(response, (0, -len(response) % hop)).reshape(-1, hop)[::-1]
+        # About 16 parts balance the transforms against the products. Below 256 samples, the loops are too short.
+        self._hop = hop = min(max(1 << (len(response) // 24).bit_length(), 256), 4096)
+        parts = np.concatenate([response, np.zeros(-len(response) % hop, response.dtype)]).reshape(-1, hop)[::-1]
         self._parts = len(parts)
         spectra = np.fft.rfft(parts, 2 * hop).T / (2 * hop)
         self._spectra = np.ascontiguousarray(spectra, np.complex64).view(np.float32)

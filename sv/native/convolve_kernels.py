@@ -24,7 +24,7 @@ def block_spectra(
     for first in range(0, blocks, NARROW):
         for n in range(0, size, NARROW):
             transpose_narrow(shifted(signal, first * hop + n), hop, shifted(work, NARROW * n), NARROW)
-        real_fft(work, size, roots, order, spectrum)
+        real_fft(work, size, roots, order, spectrum, size // 2 + 1)
         for row in range(size + 2):
             store(table, row * pitch + first, load_narrow(spectrum, NARROW * row))
 

@@ -63,11 +63,14 @@ def _complex_fft(data: Floats, count: int, roots: Floats) -> None:
 
 
 @inline
-def real_fft(data: Floats, size: int, roots: Floats, order: Ints, spectrum: Floats) -> None:
-    """Bins 0 to size/2 of `data`, which is destroyed. A size that is no power of two takes the plain sum."""
+def real_fft(data: Floats, size: int, roots: Floats, order: Ints, spectrum: Floats, bins: int) -> None:
+    """At least the first `bins` of the size/2 + 1 bins of `data`, which is destroyed.
+
+    A size that is no power of two takes the plain sum.
+    """
     half = size >> 1
     if size & (size - 1):
-        for k in range(half + 1):
+        for k in range(bins):
             real = imag = splat_narrow(0.0)
             root = 0
             for n in range(size):
@@ -77,7 +80,7 @@ def real_fft(data: Floats, size: int, roots: Floats, order: Ints, spectrum: Floa
             _put(spectrum, k, real, imag)
         return
     _complex_fft(data, half, roots)
-    for k in range(half // 2 + 1):
+    for k in range(min(half // 2 + 1, bins)):
         ar, ai = _get(data, order[k])
         br, bi = _get(data, order[(half - k) & (half - 1)])
         even_r, even_i, odd_r, odd_i = (ar + br) * 0.5, (ai - bi) * 0.5, (ai + bi) * 0.5, (br - ar) * 0.5

@@ -1,9 +1,11 @@
 """Estimating the noise in (frames, bins) linear mel energies."""
 
+import math
+
 import numpy as np
 
 from sv.errors import SvError, check_matrix, require_count
-from sv.native.loader import LANES, Kernels
+from sv.native.loader import Kernels
 
 _kernels = Kernels("sv.noise.kernels")
 TRACKER_FRAMES = 300
@@ -37,18 +39,19 @@ def track_noise(mel: np.ndarray, window: int = TRACKER_FRAMES) -> np.ndarray:
     require_count("the window", window, 1, 1 << 30)
     mel = np.ascontiguousarray(mel, np.float32)
     count, bins = mel.shape
-    window, floor = min(window, count), max(1e-8 * mel.mean(), np.float32(1e-30))
+    window = min(window, count)
+    floor = max(1e-8 * float(np.einsum("tb->", mel)) / mel.size, 1e-30)
     quiet = min(max(3, int(_QUIET_SHARE * window)), window)
-    loudness = np.zeros(count + LANES, np.float32)
     # By the mean log, a frame is quiet only if most of its bands are, whatever the noise's colour.
-    np.einsum("tb->t", np.log(mel + floor), out=loudness[:count])
-    if not np.isfinite(loudness).all():
+    loudness = np.einsum("tb->t", np.log(mel + np.float32(floor)))
+    if not math.isfinite(loudness.sum()):
         raise SvError("the mel energies are negative or not finite")
-    starts = np.append(np.arange(0, count - window, max(window // _TRACKER_STEPS, 1)), count - window).astype(np.int32)
-    knots, noise = np.zeros((len(starts) + 1, bins), np.float32), np.empty_like(mel)
-    _kernels.quiet_means(mel, bins, loudness, starts, len(starts), window, quiet, knots)
-    places = np.interp(np.arange(count), starts + window / 2, np.arange(len(starts))).astype(np.float32)
-    _kernels.interpolate(knots / quiet + floor, bins, places, count, noise)
+    starts = np.array([*range(0, count - window, max(window // _TRACKER_STEPS, 1)), count - window])
+    limits = np.partition(loudness[starts[:, None] + np.arange(window)], quiet - 1)[:, quiet - 1].copy()
+    knots = np.zeros((len(starts) + 1, bins), np.float32)
+    _kernels.quiet_means(mel, bins, loudness, starts, limits, len(starts), window, quiet, floor, knots)
+    noise = np.empty_like(mel)
+    _kernels.interpolate(knots, bins, starts, len(starts), window, count, noise)
     return noise
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -16,6 +17,7 @@ NoiseSource = Callable[[int, int, int], np.ndarray]
 _ORIGIN = 1 << 30  # lets a start be negative
 _PINK_CORNER_HZ = 20.0
 _SILENT_SHARE = 1e-4  # of a recording's power; scaled up, such a stretch would be the recorder's hiss
+_taper = cache(np.hanning)
 
 
 def white(seed: int, start: int, count: int) -> np.ndarray:
@@ -24,8 +26,9 @@ def white(seed: int, start: int, count: int) -> np.ndarray:
 
 def coloured(magnitudes: np.ndarray) -> NoiseSource:
     """Gaussian noise with the given spectrum, sampled evenly from 0 Hz to Nyquist."""
-    taps = np.fft.fftshift(np.fft.irfft(magnitudes))
-    convolve = Convolver(taps * np.hanning(len(taps)))
+    taps = np.fft.irfft(magnitudes)
+    half = len(taps) // 2
+    convolve = Convolver(np.concatenate([taps[half:], taps[:half]]) * _taper(len(taps)))
     return lambda seed, start, count: convolve(white(seed, start, count + len(taps)), len(taps), count)
 
 

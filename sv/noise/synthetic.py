@@ -1,6 +1,7 @@
 """Noises of random character, for multi-condition training."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -11,11 +12,17 @@ from sv.noise.sources import NoiseSource, coloured, recorded
 _KNOTS = np.linspace(0, 1, 8)
 
 
+@cache
+def _log_like_axis(rate: float) -> np.ndarray:
+    """Return where 257 even frequencies up to Nyquist lie on an axis from 0 to 1."""
+    axis = np.log1p(np.linspace(0, rate / 2, 257) / 300)
+    return axis / axis[-1]
+
+
 def random_colour(rate: float, generator: np.random.Generator, depth: float = 1.0) -> NoiseSource:
     """A tilt of -30 to +8 dB and a ripple of 4 dB, both times `depth`, on a log-like frequency axis."""
-    axis = np.log1p(np.linspace(0, rate / 2, 257) / 300)
     decibels = depth * (generator.normal(0, 4, len(_KNOTS)) + _KNOTS * generator.uniform(-30, 8))
-    return coloured(10 ** (np.interp(axis / axis[-1], _KNOTS, decibels) / 20))
+    return coloured(10 ** (np.interp(_log_like_axis(rate), _KNOTS, decibels) / 20))
 
 
 def random_clatter(rate: float, generator: np.random.Generator) -> NoiseSource:

@@ -14,8 +14,8 @@ from sv.backend.strangers import Strangers
 from sv.errors import SvError, blame
 from sv.frontend.acoustics import shipped_reader
 from sv.io.audio import Audio
+from sv.jobs.workers import spread_map
 from sv.native.random import derive_seed
-from sv.parallel import ordered_map
 from sv.system.pieces import Recording
 from sv.system.speech import find_speech, listen
 from sv.system.vectors import VectorSystem
@@ -138,7 +138,8 @@ def calibrate(
         for group in groups:
             own = [person for person in people if person.speaker in group]
             numbers = range(places, places + max(round(_PLACES * len(group) / len(genders)), 1))
-            for heard in ordered_map(partial(_hear_in_place, fitted, own, places, seed=seed), numbers, threads):
+            hear = partial(_hear_in_place, fitted, own, places, seed=seed)
+            for heard in spread_map(hear, numbers, threads, may_fork=fitted.may_fork):
                 takes += heard
             places = numbers.stop
             pairs += len(group) * (len(group) - 1) // 2

@@ -1,5 +1,6 @@
 """Training a system on supervectors or on a network."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,11 +16,14 @@ from sv.errors import blame
 from sv.gmm.model import DiagGmm
 from sv.gmm.train import train_ubm
 from sv.io.spool import FrameSpool, Spool
+from sv.jobs.workers import spread_map
 from sv.parallel import ordered_map
 from sv.system.loading import network_system
 from sv.system.pieces import Recording, require_pieces
 from sv.system.rehearsal import calibrate, fit_and_calibrate
 from sv.system.vectors import VectorSystem, sign
+
+Streams = list[np.ndarray]  # the (frames, D) features of each stream
 
 _UBM_FRAMES, _UBM_PASSES = 300_000, 6
 _FEWEST_IN_COHORT = 100  # calibration leaves half of them, and fewer would scale tests by chance
@@ -30,25 +34,41 @@ def _as_stored(gmm: DiagGmm) -> DiagGmm:
     return DiagGmm(gmm.weights.astype(np.float32), gmm.means.astype(np.float32), gmm.variances.astype(np.float32))
 
 
-def _train_extractor(
-    pieces: list[Recording], augmentation: Augmentation, settings: SupervectorSettings, threads: int
-) -> SupervectorExtractor:
-    conditions, numbers = augmentation.conditions, augmentation.numbers
-    extract = StreamExtractor(settings, conditions.rate)
+class _Heard:
+    """Each stream's frames for the forms of each piece. Those that train the UBMs are kept, and not made twice."""
 
-    def some_frames(place: int) -> list[np.ndarray]:
-        """Return each stream's frames for two forms of a piece. The pieces take the forms by turns."""
-        piece = pieces[place]
-        chosen = [numbers[(2 * place + step) % len(numbers)] for step in (0, 1)]
+    def __init__(
+        self, pieces: list[Recording], augmentation: Augmentation, settings: SupervectorSettings, threads: int
+    ) -> None:
+        self._pieces = pieces
+        self._augmentation = augmentation
+        self._extract = StreamExtractor(settings, augmentation.conditions.rate)
+        self.kept = Spool(spread_map(self._two_forms, range(len(pieces)), threads, may_fork=True))
+
+    def _frames(self, place: int, number: int) -> Streams:
+        piece = self._pieces[place]
         with blame(f"key {piece.key}"):
-            both = [extract(augmentation.form(piece.samples, piece.key, number)) for number in chosen]
-        return [np.concatenate(frames) for frames in zip(*both)]
+            return self._extract(self._augmentation.form(piece.samples, piece.key, number))
 
-    spool = Spool(ordered_map(some_frames, range(len(pieces)), threads))
-    step = -(-sum(len(streams[0]) for streams in spool) // _UBM_FRAMES)
+    def _two_forms(self, place: int) -> list[tuple[int, Streams]]:
+        """Return the number and frames of two forms of a piece. The pieces take the forms by turns."""
+        numbers = self._augmentation.numbers
+        chosen = [numbers[(2 * place + step) % len(numbers)] for step in (0, 1)]
+        return [(number, self._frames(place, number)) for number in chosen]
+
+    def all_forms(self, place: int, kept: dict[int, Streams]) -> Iterator[Streams]:
+        """Yield the frames of each form of a piece, given those of its forms that were kept."""
+        return (kept.get(number) or self._frames(place, number) for number in self._augmentation.numbers)
+
+
+def _train_extractor(
+    heard: _Heard, conditions: Conditions, settings: SupervectorSettings, threads: int
+) -> SupervectorExtractor:
+    step = -(-sum(len(streams[0]) for forms in heard.kept for _, streams in forms) // _UBM_FRAMES)
 
     def fit_background(number: int) -> Background:
-        frames = np.concatenate([streams[number][::step].copy() for streams in spool])
+        pieces = (np.concatenate([streams[number] for _, streams in forms]) for forms in heard.kept)
+        frames = np.concatenate([piece[::step].copy() for piece in pieces])
         ubm = _as_stored(train_ubm(frames, settings.gaussians, _UBM_PASSES, seed=conditions.seed, threads=threads))
         return Background(ubm, fit_whiteners(ubm, frames, settings.shrink))
 
@@ -58,18 +78,15 @@ def _train_extractor(
 class _FormVectors:
     """The supervector of each form of each piece. They can take over a gigabyte, so each stream's are in a file."""
 
-    def __init__(
-        self, pieces: list[Recording], extractor: SupervectorExtractor, augmentation: Augmentation, threads: int
-    ) -> None:
-        def embed(piece: Recording) -> np.ndarray:
-            with blame(f"key {piece.key}"):
-                forms = (augmentation.form(piece.samples, piece.key, number) for number in augmentation.numbers)
-                return np.array([extractor(form) for form in forms])
+    def __init__(self, heard: _Heard, extractor: SupervectorExtractor, forms: int, threads: int) -> None:
+        def embed(job: tuple[int, list[tuple[int, Streams]]]) -> np.ndarray:
+            place, kept = job
+            return np.array([extractor.embed_frames(streams) for streams in heard.all_forms(place, dict(kept))])
 
-        self._forms = len(augmentation.numbers)
+        self._forms = forms
         self._sizes = [background.ubm.means.size for background in extractor.backgrounds]
         self._spools = [FrameSpool() for _ in self._sizes]
-        for vectors in ordered_map(embed, pieces, threads):
+        for vectors in spread_map(embed, enumerate(heard.kept), threads, may_fork=True):
             for spool, part in zip(self._spools, np.split(vectors, np.cumsum(self._sizes)[:-1], axis=1)):
                 spool.append(part)
 
@@ -117,8 +134,10 @@ def train_robust(
     if len(set(speakers) - {""}) < _FEWEST_IN_COHORT:
         settings = replace(settings, cohort_rank=0, label_weight=min(settings.label_weight, _WEIGHT_WITHOUT_COHORT))
     augmentation = Augmentation(conditions, settings.copies)
-    extractor = _train_extractor(pieces, augmentation, settings, threads)
-    vectors = _FormVectors(pieces, extractor, augmentation, threads)
+    heard = _Heard(pieces, augmentation, settings, threads)
+    extractor = _train_extractor(heard, conditions, settings, threads)
+    vectors = _FormVectors(heard, extractor, len(augmentation.numbers), threads)
+    del heard  # and with it, its file
 
     def fitted_to(is_chosen: np.ndarray) -> VectorSystem:
         backend = _fit_backend(vectors, np.flatnonzero(is_chosen), speakers[is_chosen], extractor.settings, threads)
