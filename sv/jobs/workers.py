@@ -3,12 +3,14 @@
 Unlike multiprocessing's pools, these take a closure, and end by themselves when their parent is killed.
 """
 
+import mmap
 import os
 import pickle
 import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import cycle
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
@@ -20,58 +22,82 @@ from sv.parallel import ordered_map
 In = TypeVar("In")
 Out = TypeVar("Out")
 
-
-def _pipe() -> tuple[Any, Any]:
-    reader, writer = os.pipe()
-    widen_pipe(writer)
-    return open(reader, "rb"), open(writer, "wb")
+_IN_FLIGHT = 4  # jobs of one worker
+_SLOT_BYTES = 1 << 22
 
 
-def _send(stream: Any, value: object) -> None:
-    pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
-    stream.flush()
+class _Channel:
+    """Carries objects one way between two processes, of which at most _IN_FLIGHT may be unread.
+
+    They go through shared memory, since a pipe would cost a fast stage a fifth of its time. The pipe says when one is
+    there, and itself carries any that is too large.
+    """
+
+    def __init__(self) -> None:
+        reader, writer = os.pipe()
+        widen_pipe(writer)
+        self.reader = open(reader, "rb")  # noqa: SIM115
+        self.writer = open(writer, "wb")  # noqa: SIM115
+        self._slots = cycle([mmap.mmap(-1, _SLOT_BYTES) for _ in range(_IN_FLIGHT)])
+
+    def send(self, value: object) -> None:
+        slot = next(self._slots)
+        slot.seek(0)
+        try:
+            pickle.dump(value, slot, pickle.HIGHEST_PROTOCOL)
+            overflow = []
+        except ValueError:  # the slot is full
+            overflow = [value]
+        pickle.dump(overflow, self.writer, pickle.HIGHEST_PROTOCOL)
+        self.writer.flush()
+
+    def receive(self) -> Any:
+        slot = next(self._slots)
+        overflow = pickle.load(self.reader)
+        return overflow[0] if overflow else pickle.loads(slot)
 
 
-def _receive(jobs: Any, waiting: "SimpleQueue[object]") -> None:
+def _drain(jobs: _Channel, waiting: "SimpleQueue[object]") -> None:
     try:
         while True:
-            waiting.put(pickle.load(jobs))
+            waiting.put(jobs.receive())
     finally:
         os._exit(0)
 
 
 class _Worker:
     def __init__(self, function: Callable[[Any], object], others: list["_Worker"]) -> None:
-        (jobs, self._jobs), (self._results, results) = _pipe(), _pipe()
+        self._jobs = _Channel()
+        self._results = _Channel()
         self._pid = os.fork()
         if self._pid:
-            jobs.close()
-            results.close()
+            self._jobs.reader.close()
+            self._results.writer.close()
             return
         try:
             for worker in (self, *others):
-                worker._jobs.close()
-                worker._results.close()
+                worker._jobs.writer.close()
+                worker._results.reader.close()
             # Jobs are always drained, so the parent can queue ahead without either side blocking the other.
             waiting: SimpleQueue[object] = SimpleQueue()
-            Thread(target=_receive, args=(jobs, waiting), daemon=True).start()
+            Thread(target=_drain, args=(self._jobs, waiting), daemon=True).start()
             while True:
                 job = waiting.get()
                 try:
                     outcome = function(job)
                 except Exception as error:
                     outcome = error
-                _send(results, outcome)
+                self._results.send(outcome)
         finally:
             os._exit(0)  # the parent alone finishes or abandons the outputs
 
     def start(self, job: object) -> None:
         with suppress(BrokenPipeError):  # result reports it
-            _send(self._jobs, job)
+            self._jobs.send(job)
 
     def result(self) -> Any:
         try:
-            outcome = pickle.load(self._results)
+            outcome = self._results.receive()
         except (EOFError, pickle.UnpicklingError):
             raise SvError("a worker process was killed, perhaps for lack of memory") from None
         if isinstance(outcome, Exception):
@@ -81,9 +107,9 @@ class _Worker:
     def stop(self) -> None:
         os.kill(self._pid, signal.SIGKILL)
         os.waitpid(self._pid, 0)
-        self._results.close()
+        self._results.reader.close()
         with suppress(BrokenPipeError):
-            self._jobs.close()
+            self._jobs.writer.close()
 
 
 def spread_map(function: Callable[[In], Out], items: Iterable[In], count: int, *, may_fork: bool) -> Iterator[Out]:
@@ -101,7 +127,7 @@ def forked_map(function: Callable[[In], Out], items: Iterable[In], count: int) -
                 workers.append(_Worker(function, workers))
             workers[number % count].start(item)
             busy.append(workers[number % count])
-            if len(busy) > 3 * count:
+            if len(busy) == _IN_FLIGHT * count:
                 yield busy.popleft().result()
         yield from (worker.result() for worker in busy)
     finally:
