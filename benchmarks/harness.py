@@ -8,13 +8,14 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SIZES = {"1 utt": 0.0, "1 h": 1.0, "10 h": 10.0}
 FRONT_END = "--dither=0 --use-energy=false --num-ceps=15"
+HEADING = "| Work | Peer | sv (s) | Ratio | Runs |\n|---|---|---|---|---|"
 
 Party = str | Callable[[], object]  # a shell command, timed as a whole process, or a library call
 
@@ -31,9 +32,14 @@ def set_up(work: str) -> None:
     os.environ["PYTHONPATH"] = str(ROOT)
     if not shutil.which("gmm-gselect"):
         sys.exit("the benchmarks need Kaldi: run `make kaldi`, or set KALDI_BIN")
+    if not (shutil.which("flac") and shutil.which("time")):
+        sys.exit("the benchmarks need the programs flac and GNU time")
     if not os.path.isdir(os.environ.get("SV_TEST_DATA", "")):
-        sys.exit("set SV_TEST_DATA to a folder whose speech/ holds 16 kHz FLAC recordings")
+        sys.exit("set SV_TEST_DATA to a folder of speech/ and networks/, as docs/results.md lists them")
     os.environ["SV_TEST_DATA"] = os.path.abspath(os.environ["SV_TEST_DATA"])
+    os.environ["SV_MODEL_DIR"] = os.path.abspath(
+        os.environ.get("SV_MODEL_DIR") or f"{os.environ['SV_TEST_DATA']}/networks"
+    )
     os.makedirs(work, exist_ok=True)
     os.chdir(work)
 
@@ -57,33 +63,45 @@ def seconds(party: Party) -> float:
 
 @dataclass
 class Race:
-    """`difference` runs afterwards, and gives how far the parties' results are apart."""
+    """`difference` runs afterwards, and gives how far the parties' results are apart.
+
+    `target` is the ratio that is aimed at, against the first peer. `warm_up` fills the caches; without it, `ours` does.
+    """
 
     work: str
     ours: Party
     peers: dict[str, Party]
     difference: Callable[[], float] | None = None
     tolerance: float = 0.0
-    times: dict[str, list[float]] = field(default_factory=dict)
+    target: float | None = None
+    warm_up: Party | None = None
+    patience: float = 1.0  # as a multiple of the usual
 
-    def run(self, size: str, repeats: int, patience: float) -> None:
-        """Medians of interleaved runs. A party stops repeating once it has used `patience` seconds."""
-        seconds(self.ours)  # compiles the kernels
-        for _, (name, party) in itertools.product(range(repeats), ({"sv": self.ours} | self.peers).items()):
-            if sum(self.times.setdefault(name, [])) < patience:
-                self.times[name].append(seconds(party))
+    def _time(self, repeats: int, patience: float) -> dict[str, list[float]]:
+        """Run the parties by turns. One stops repeating once it has used `patience` seconds."""
+        seconds(self.warm_up or self.ours)
+        parties = {"sv": self.ours} | self.peers
+        times = {name: [] for name in parties}
+        for _, name in itertools.product(range(repeats), parties):
+            if sum(times[name]) < patience * self.patience:
+                times[name].append(seconds(parties[name]))
+        return times
+
+    def rows(self, size: str, repeats: int, patience: float) -> Iterator[str]:
+        """Run the race, and yield a row under HEADING for each peer."""
+        times = self._time(repeats, patience)
         gap = self.difference() if self.difference else None
         if gap is not None and not gap <= self.tolerance:
             sys.exit(f"{self.work}: the results differ by {gap:g}, more than {self.tolerance:g}")
-        ours = statistics.median(self.times["sv"])
-        for name in self.peers:
-            theirs = statistics.median(self.times[name])
-            agreement = "" if gap is None else f"{gap:.0e}"
-            print(
-                f"| {self.work} | {size} | {name} | {ours:.4g} | {theirs:.4g} | {theirs / ours:.2f} | "
-                f"{len(self.times[name])} | {agreement} |",
-                flush=True,
-            )
+        ours = statistics.median(times["sv"])
+        for number, name in enumerate(self.peers):
+            ratio = statistics.median(times[name]) / ours
+            verdict = ""
+            if self.target and not number:
+                verdict = f"; met {self.target:g}" if ratio >= self.target else f"; **missed {self.target:g}**"
+            work = f"{self.work}, {size}" if size else self.work
+            runs = f"{len(times['sv'])}, {len(times[name])}"
+            yield f"| {work} | {name} | {ours:.3g} | {ratio:.2f}{verdict} | {runs} |"
 
 
 def prepare(size: str) -> str:

@@ -1,4 +1,4 @@
-"""Each stage against its peers. A function takes a prepared folder, and gives the races at that size."""
+"""Each stage against its peers. A function gives races, at the size of the prepared folder if it takes one."""
 
 import itertools
 import warnings
@@ -12,7 +12,6 @@ from sklearn.metrics import roc_curve
 from sklearn.mixture import GaussianMixture
 
 from benchmarks.harness import FRONT_END, Race, prepare, shell
-from benchmarks.vector_races import back_ends, extractor_training, ivector_extraction
 from sv.cli.options.front_end import read_feat_config
 from sv.evaluation.roc import Roc
 from sv.frontend.cepstrum import cepstral_matrix
@@ -53,7 +52,7 @@ def exact_mfcc(samples, frame, config):
     return cepstral_matrix(config) @ np.log(mel_filters(config) @ abs(spectrum[:-1]) ** 2)
 
 
-def feature_race(name, source, options="", kaldi_source=None):
+def feature_race(name, source, options="", kaldi_source=None, target=None):
     ours = f"sv extract-feats {FRONT_END} {options} --delta-order=1 '{source}' ark:ours"
     theirs = f"compute-mfcc-feats {FRONT_END} {options} '{kaldi_source or source}' ark:- | "
     theirs += "add-deltas --delta-order=1 ark:- ark:theirs"
@@ -68,11 +67,13 @@ def feature_race(name, source, options="", kaldi_source=None):
                 yield abs(own[frame, : config.num_ceps] - exact_mfcc(audio, frame, config)).max()
 
     Path("case.conf").write_text("\n".join(f"{FRONT_END} {options}".split()))
-    return Race(name, ours, {"Kaldi": theirs}, lambda: max(gaps()), 1e-2)
+    return Race(name, ours, {"Kaldi": theirs}, lambda: max(gaps()), 1e-2, target, patience=2)
 
 
 def features(folder):
-    yield feature_race("extract-feats with deltas", f"scp:{folder}/wav.scp")
+    yield feature_race("extract-feats with deltas", f"scp:{folder}/wav.scp", target=4)
+    if folder != "1h":  # a library call has no start-up, so one size tells all
+        return
     waves, config, options = list(values(f"ark:{folder}/wav.ark")), FrontendConfig(dither=0), knf.MfccOptions()
     options.frame_opts.dither = 0
     floats = [wave.astype(np.float32).data for wave in waves]
@@ -108,9 +109,9 @@ def em_race(name, source, count=256):
 
 def em(folder):
     yield em_race("EM pass, 256 x 30", f"ark:{folder}/feats.ark")
-    frames, ubm, results = np.concatenate(list(values(f"ark:{folder}/feats.ark"))), load("ubm256", DiagGmm), {}
-    if len(frames) < 10_000:
+    if folder != "1h":
         return
+    frames, ubm, results = np.concatenate(list(values(f"ark:{folder}/feats.ark"))), load("ubm256", DiagGmm), {}
 
     def theirs():
         """Its own E and M steps on float32, without fit's checks and its second E step; in pieces, to fit in memory."""
@@ -136,9 +137,7 @@ def em(folder):
 
 def training(folder):
     """Kaldi's usual steps (initialise, preselect, four passes) against the fewest passes that equal it."""
-    if folder == "1utt":
-        return
-    # The larger size repeats recordings, so held-out speech is told by its file, not by its key.
+    # Recordings may be repeated, so held-out speech is told by its file, not by its key.
     held = {line.split()[0] for line in Path(f"{folder}/wav.scp").read_text().splitlines() if line.endswith("7.wav")}
     rows = Path(f"{folder}/feats.scp").read_text().splitlines(keepends=True)
     for name, wanted in (("train", False), ("held", True)):
@@ -202,10 +201,8 @@ def scoring(folder):
     yield score_race("score, 50 models, top 5", folder)
 
 
-def room(folder):
+def room():
     """pyroomacoustics needs an order; it gets the lowest that holds all but -60 dB of the full response's energy."""
-    if folder != "1utt":
-        return
     pra.constants.set("rir_hpf_enable", False)
     for t60 in (0.3, 0.6, 1.0):
         absorption = (1 - fit_walls(SCENE, t60, 16000)[0][0] ** 2,)
@@ -242,6 +239,7 @@ def room(folder):
             f"response, T60 {t60}, with the walls fitted",
             lambda t60=t60: simulate(SCENE, t60, 16000),
             {"pyroomacoustics": theirs},
+            target=4,
         )
 
 
@@ -293,8 +291,12 @@ def reverberation(folder):
     )
 
 
-def eer(folder):
-    count = {"1utt": 1000, "1h": 1_000_000, "10h": 10_000_000}[folder]
+def eer():
+    for count in (1_000_000, 10_000_000):
+        yield from eer_races(count)
+
+
+def eer_races(count):
     rng = np.random.default_rng(0)
     labels = rng.random(count) < 0.05
     scores = np.round(rng.normal(3.0 * labels), 6)
@@ -323,20 +325,15 @@ def eer(folder):
 
 
 def noise(folder):
-    def peers(stage, archive):
-        return {
-            "plain NumPy": f"{PLAIN} {stage} {folder}",
-            "copy-table": f"sv copy-table ark:{folder}/{archive} ark:copy",
-        }
+    def peers(stage):
+        return {"plain NumPy": f"{PLAIN} {stage} {folder}"}
 
-    yield Race("add-noise", f"sv add-noise --snr=10 ark:{folder}/wav.ark ark:ours", peers("add_noise", "wav.ark"))
-    yield Race(
-        "spec-sub", f"sv spec-sub ark:{folder}/mel.ark ark:ours", peers("spec_sub", "mel.ark"), table_gap(True), 1e-3
-    )
+    yield Race("add-noise", f"sv add-noise --snr=10 ark:{folder}/wav.ark ark:ours", peers("add_noise"))
+    yield Race("spec-sub", f"sv spec-sub ark:{folder}/mel.ark ark:ours", peers("spec_sub"), table_gap(True), 1e-3)
     Path("noise.vec").write_bytes(encode(100 * next(values(f"ark:{folder}/noise.ark"))))
     shell(f"sv map-adapt ubm256 ark:{folder}/feats.ark ark:{folder}/models.ark")
     ours = f"sv ame-adapt --feat-config=front.conf --noise=noise.vec ubm256 ark:{folder}/models.ark our.ubm ark:ours"
-    yield Race("ame-adapt, a model an utterance", ours, peers("ame_adapt", "models.ark"), table_gap(), 1e-2)
+    yield Race("ame-adapt, a model an utterance", ours, peers("ame_adapt"), table_gap(), 1e-2)
     ours = f"sv score --compensate=ame --feat-config=front.conf --noise=ark:{folder}/noise.ark "
     ours += f"ubm64 ark:models64.ark ark:{folder}/feats.ark {folder}/trials ours"
     yield Race(
@@ -345,27 +342,8 @@ def noise(folder):
     )  # fmt: skip
 
 
-def threads(folder):
-    if folder == "1utt":
-        return
-    for name, command in {
-        "EM pass": f"acc-stats ubm256 ark:{folder}/feats.ark ",
-        "features from WAV": f"extract-feats --config=front.conf scp:{folder}/wav.scp ark:",
-        "features from FLAC": f"extract-feats --config=front.conf scp:{folder}/flac.scp ark:",
-        "scoring": f"score ubm256 ark:models256.ark ark:{folder}/feats.ark {folder}/trials ",
-    }.items():
-        peers = {"one thread": f"sv {command}theirs"}
-        yield Race(
-            f"two threads, {name}",
-            f"sv {command}ours --num-threads=2",
-            peers,
-            lambda: Path("ours").read_bytes() != Path("theirs").read_bytes(),
-        )
-
-
-def start_up(folder):
-    if folder != "1utt":
-        return
+def start_up():
+    prepare("1 utt")
     Path("labelled").write_text("1.5 target\n0.5 nontarget\n")
     Path("noise.vec").write_bytes(encode(next(values("ark:1utt/noise.ark"))))
     for command in (
@@ -379,15 +357,13 @@ def start_up(folder):
         "score ubm64 ark:models64.ark ark:1utt/feats.ark 1utt/trials ours",
         "compute-eer labelled",
     ):
-        yield Race(f"start-up, {command.split()[0]}", f"sv {command}", {"import numpy": "python -c 'import numpy'"})
+        yield Race(command.split()[0], f"sv {command}", {"import numpy": "python -c 'import numpy'"})
 
 
 def untuned(folder):
-    if folder != "1h":
-        return
     import soundfile
 
-    folder, waves = prepare("1 h"), np.concatenate(list(values("ark:1h/wav.ark")))
+    waves = np.concatenate(list(values("ark:1h/wav.ark")))
     soundfile.write("hour.wav", waves, 16000)
     Path("hour.scp").write_text("hour hour.wav\n")
     Path("short").mkdir(exist_ok=True)
@@ -398,19 +374,13 @@ def untuned(folder):
     shell("""sv copy-table --resample=8000 ark:1h/wav.ark ark:8k.ark; sv copy-table short ark:short.ark
         copy-feats --compress=true ark:1h/feats.ark ark:compressed.ark
         awk '{ print $1, "flac -dcs", $2, "|" }' 1h/flac.scp >piped.scp""")
-    yield feature_race("extract-feats, 8 kHz", "ark:8k.ark", "--sample-frequency=8000")
+    yield feature_race("extract-feats, 8 kHz", "ark:8k.ark", "--sample-frequency=8000", target=3)
     yield feature_race("extract-feats, 40 filters", "ark:1h/wav.ark", "--num-mel-bins=40 --num-ceps=40")
     yield feature_race("extract-feats, FLAC (Kaldi through flac)", "scp:1h/flac.scp", kaldi_source="scp:piped.scp")
     yield feature_race("extract-feats, from a pipe", "ark:cat 1h/wav.ark |")
-    yield feature_race("extract-feats, 0.3 s files", "ark:short.ark")
+    yield feature_race("extract-feats, 0.3 s files", "ark:short.ark", target=2)
     yield feature_race("extract-feats, one long file", "scp:hour.scp")
     yield em_race("EM pass, compressed archive", "ark:compressed.ark")
     for count in (64, 2048):
         yield em_race(f"EM pass, {count} Gaussians", f"ark:{folder}/feats.ark", count)
         yield score_race(f"score, {count} Gaussians", folder, count)
-
-
-ALL = (
-    *(start_up, features, em, training, adaptation, scoring, room, reverberation, eer, noise, threads, untuned),
-    *(ivector_extraction, extractor_training, back_ends),
-)

@@ -1,11 +1,13 @@
-"""python -m benchmarks.scale: peak memory, growth in time, and the first run's compile time."""
+"""Peak memory, growth in time, and the first run's compile time."""
 
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+import numpy as np
+import soundfile
 
 from benchmarks import harness
 
@@ -27,27 +29,26 @@ STREAMING = (
 
 def measure(command, **variables):
     """Seconds and peak megabytes."""
-    start = time.perf_counter()
-    child = subprocess.Popen(
-        ["sv", *command.split()], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | variables
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    # A child's peak starts from its parent's size, so a small program stands between.
+    timed = ["time", "--format=%e %M", "sv", *command.split()]
+    done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=os.environ | variables)
+    if done.returncode:
         sys.exit(f"sv {command} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    seconds, kilobytes = map(float, done.stderr.split()[-2:])
+    return seconds, kilobytes / 1024
 
 
-def main():
-    harness.set_up("exp/bench")
-    harness.prepare_models()
+def print_tables():
+    print("\n## Scale\n")
     folders = [harness.prepare(size) for size in ("1 h", "10 h")]
     print(
         "| Stage | First run at 1 h (s) | 1 h (s) | 10 h (s) | Growth | Peak at 10 h (MB) |\n|---|---|---|---|---|---|"
     )
     for command in STREAMING:
+        measure(command.format(folders[0]))  # fills the cache
         with tempfile.TemporaryDirectory() as empty:
             first, _ = measure(command.format(folders[0]), SV_CACHE_DIR=empty)
-        (small, _), (large, peak) = (sorted(measure(command.format(folder)) for _ in range(3))[1] for folder in folders)
+        (small, _), (large, peak) = (measure(command.format(folder)) for folder in folders)
         print(
             f"| {command.split()[0]} | {first:.1f} | {small:.2f} | {large:.2f} | {large / small:.1f} | {peak:.0f} |",
             flush=True,
@@ -62,13 +63,14 @@ def main():
                 f"{model} {test} {'target' if n == number else 'nontarget'}\n" for n, model in enumerate(keys[:10_000])
             )
     harness.shell("sv map-adapt ubm256 'scp:head -n 10000 10h/feats.scp |' ark:big.ark")
+    speech, rate = soundfile.read("wav/0.wav", dtype="int16")
+    soundfile.write("long.wav", np.resize(speech, 30 * 60 * rate), rate)
+    print("\n| Large job | Seconds | Peak (MB) |\n|---|---|---|")
     for name, command in {
+        "plot, a recording of 30 minutes (target: 300 MB)": "plot long.wav long.png",
+        "extract-embeddings, that recording": "extract-embeddings campplus long.wav ark:ours",
         "train-ubm, 100 h, 256 Gaussians, 2 passes": "train-ubm --num-gauss=256 --num-iters=2 scp:100h.scp ours",
         "score, 10,000 models, 10 million trials": "score ubm256 ark:big.ark ark:10h/feats.ark big.trials big.scores",
         "compute-eer --trials on those": "compute-eer --trials=big.trials big.scores",
     }.items():
-        print("{}: {:.1f} s, {:.0f} MB".format(name, *measure(command)), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        print("| {} | {:.1f} | {:.0f} |".format(name, *measure(command)), flush=True)

@@ -1,30 +1,90 @@
-"""python -m benchmarks.speed: every stage's time as a ratio to its peers', as a Markdown table."""
+"""python -m benchmarks.speed: every stage's time as a ratio to its peers'. It prints the tables of docs/speed.md."""
+
+import os
+import platform
+import re
+import time
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
 
 import click
 
 from benchmarks import harness
 
+BOTH = ("1 h", "10 h")
+OWN = ("",)  # for a group that chooses its own inputs, and takes no folder
+# Under each title, the groups of races, as MODULE.FUNCTION, and the sizes that they run at.
+SECTIONS = {
+    "Networks": {"network_races.decisions": OWN, "network_races.embeddings": OWN},
+    "Stages": {
+        "races.features": BOTH,
+        "races.em": BOTH,
+        "races.training": ("1 h",),
+        "races.adaptation": BOTH,
+        "races.scoring": BOTH,
+        "races.reverberation": ("1 h",),
+        "races.eer": OWN,
+        "races.noise": BOTH,
+    },
+    "Other settings": {"races.untuned": ("1 h",)},
+    "Rooms": {"races.room": OWN},
+    "Two cores": {"core_races.two_cores": OWN},
+    "I-vectors and back ends": {
+        "vector_races.ivector_extraction": OWN,
+        "vector_races.extractor_training": OWN,
+        "vector_races.back_ends": OWN,
+    },
+    "Against release 0.1.0": {"release_races.supervectors": OWN, "release_races.recipe": OWN},
+    "Start-up": {"races.start_up": OWN},
+    "Kernels": {"kernel_races.kernels": OWN},
+}
+GROUPS = [name.partition(".")[2] for section in SECTIONS.values() for name in section] + ["scale"]
+PACKAGES = ("numpy", "numba", "scipy", "onnxruntime", "sherpa-onnx", "kaldi-native-fbank", "scikit-learn")
+
+
+def describe_machine():
+    """Return the processor and the versions, as a sentence."""
+    processor = platform.machine()
+    if os.path.exists("/proc/cpuinfo"):
+        words = re.findall(r"model name\s*: (.*)|\b(avx2|avx512f)\b", Path("/proc/cpuinfo").read_text())
+        processor = ", ".join(dict.fromkeys(map("".join, words))) or processor
+    versions = ", ".join(f"{name} {version(name)}" for name in (*PACKAGES, "pyroomacoustics"))
+    return f"{os.cpu_count()} cores ({processor}), Python {platform.python_version()}, {versions}."
+
+
+def races_of(name, sizes):
+    """Yield each size with each race of one group."""
+    module, function = name.split(".")
+    group = getattr(import_module(f"benchmarks.{module}"), function)
+    for size in sizes:
+        for race in group(harness.prepare(size)) if size else group():
+            yield size, race
+
 
 @click.command()
-@click.argument("groups", nargs=-1)
-@click.option("--size", "sizes", type=click.Choice(list(harness.SIZES)), multiple=True, default=list(harness.SIZES))
-@click.option("--repeats", default=5, help="Interleaved runs of each party.")
-@click.option("--patience", default=15.0, help="Seconds after which a party is not run again.")
+@click.argument("groups", type=click.Choice(GROUPS), nargs=-1)
+@click.option("--size", "sizes", type=click.Choice(BOTH), multiple=True, default=BOTH, help="For groups with both.")
+@click.option("--repeats", default=9, help="Interleaved runs of each party.")
+@click.option("--patience", default=5.0, help="Seconds after which a party is not run again.")
 @click.option("--work", default="exp/bench")
 def main(groups, sizes, repeats, patience, work):
-    """GROUPS are functions of benchmarks/races.py; all without any."""
+    """Run these GROUPS, or all without any."""
+    start = time.perf_counter()
+    groups = groups or GROUPS
     harness.set_up(work)
-    from benchmarks import races
-
     harness.prepare_models()
-    print(
-        "| Work | Size | Peer | sv (s) | Peer (s) | Ratio | Peer's runs | Difference "
-        "|\n|---|---|---|---|---|---|---|---|"
-    )
-    for group in [getattr(races, name) for name in groups] or races.ALL:
-        for size in sizes:
-            for race in group(harness.prepare(size)):
-                race.run(size, repeats * (3 if size == "1 utt" else 1), patience)
+    print(describe_machine())
+    for title, section in SECTIONS.items():
+        chosen = {name: own for name, own in section.items() if name.partition(".")[2] in groups}
+        if chosen:
+            print(f"\n## {title}\n\n{harness.HEADING}")
+        for name, own_sizes in chosen.items():
+            for size, race in races_of(name, sizes if own_sizes == BOTH else own_sizes):
+                print(*race.rows(size, repeats, patience), sep="\n", flush=True)
+    if "scale" in groups:
+        import_module("benchmarks.scale").print_tables()
+    print(f"\nThe run took {(time.perf_counter() - start) / 60:.0f} minutes.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""I-vectors and their back end against Kaldi's programs. These have sizes of their own, so they run at 1 h only."""
+"""I-vectors and their back end against Kaldi's programs."""
 
 import os
 from itertools import islice
@@ -69,9 +69,7 @@ def inputs(count, length):
     return f"--posteriors=ark:ivectors/{length}.{count} {both}", f"{both} ark,s,cs:ivectors/{length}.{count}"
 
 
-def ivector_extraction(folder):
-    if folder != "1h":
-        return
+def ivector_extraction():
     prepare_extractors()
     for count in (512, 2048):
         for length in ("short", "long", "few-long"):
@@ -83,10 +81,8 @@ def ivector_extraction(folder):
             )
 
 
-def extractor_training(folder):
+def extractor_training():
     """Kaldi's update takes minutes, and grows with the Gaussians, so that is timed at 512 only."""
-    if folder != "1h":
-        return
     prepare_extractors()
     for count, length in ((2048, "short"), (512, "long"), (512, "short")):
         ours, theirs = inputs(count, length)
@@ -134,9 +130,7 @@ def psi_gap():
     return abs(load_model("ours", Plda).psi - load_model("theirs", Plda).psi).max()
 
 
-def back_ends(folder):
-    if folder != "1h":
-        return
+def back_ends():
     prepare_vectors()
     for name in ("dense", "sparse"):
         tables, trials = f"ark:vectors/{name}.models ark:vectors/{name}.tests", f"vectors/{name}"

@@ -78,3 +78,9 @@ def run_steps(steps, *options, **settings):
     Path("plan").write_text("".join(f"{word}\0" for step in steps for word in (len(step), *step)))
     words = ["sv", "run-steps", "--work=work", "--nj=2", "plan", "result", *options]
     return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **settings)
+
+
+def peak_kilobytes(command):
+    """Run a command line that must succeed, and return its peak memory."""
+    peak = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
+    return int(bash(f'python -c "$1" {command}', peak).stdout)

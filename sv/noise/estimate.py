@@ -18,11 +18,9 @@ _GUARD_FRAMES = 3  # the padding's innermost frames overlap the speech
 def quietest_noise(mel: np.ndarray) -> np.ndarray:
     """The mean of the quietest 15% of the frames."""
     count = max(1, round(_QUIET_SHARE * len(mel)))
-    mel = np.ascontiguousarray(mel, np.float32)
-    levels, total = np.empty(len(mel), np.float32), np.zeros(mel.shape[1], np.float32)
-    _kernels.row_sums(mel, *mel.shape, levels)
-    _kernels.add_rows(mel, mel.shape[1], levels.argpartition(count - 1), count, total)
-    return total / count
+    mel = np.asarray(mel, np.float32)
+    quietest = np.einsum("tb->t", mel).argpartition(count - 1)[:count]  # einsum is the fastest along short rows
+    return np.einsum("tb->b", mel[quietest]) / count
 
 
 def split_padding(mel: np.ndarray, frames: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,11 +1,11 @@
-"""Noise estimates, and subtraction."""
+"""Tracking a noise that changes."""
 
 import math
 
 import numpy as np
 
 from sv.native.compiler import Floats, Longs, kernel
-from sv.native.simd import lane_numbers, lane_sum, load, shifted, signed_to_float, splat, where
+from sv.native.simd import shifted
 
 
 @kernel
@@ -45,37 +45,3 @@ def interpolate(rows: Floats, bins: int, starts: Longs, knots: int, window: int,
         share = np.float32(max(start - starts[left], 0.0) / span)
         for b in range(bins):
             out[t * bins + b] = rows[left * bins + b] + share * (rows[(left + 1) * bins + b] - rows[left * bins + b])
-
-
-@kernel
-def subtract(
-    mel: Floats, count: int, bins: int, noise: Floats, step: int, alpha: float, beta: float, out: Floats
-) -> None:
-    """Frame t's noise starts at t * step."""
-    over, floor = np.float32(alpha), np.float32(beta)
-    for t in range(count):
-        for b in range(bins):
-            out[t * bins + b] = max(mel[t * bins + b] - over * noise[t * step + b], floor * mel[t * bins + b])
-
-
-@kernel
-def row_sums(mel: Floats, count: int, bins: int, out: Floats) -> None:
-    """NumPy is slow along rows this short."""
-    lanes, whole = signed_to_float(lane_numbers()), bins & -16
-    for t in range(count):
-        total = splat(0.0)
-        for b in range(0, whole, 16):
-            total += load(mel, t * bins + b)
-        if (t + 1) * bins >= 16:  # the row's tail is the end of the 16 values that end with it
-            total += where(lanes > 15 - bins + whole, load(mel, (t + 1) * bins - 16), 0.0)
-        else:
-            for b in range(bins):
-                total += where(lanes == b, mel[t * bins + b], 0.0)
-        out[t] = lane_sum(total)
-
-
-@kernel
-def add_rows(mel: Floats, bins: int, rows: Longs, count: int, out: Floats) -> None:
-    for i in range(count):
-        for b in range(bins):
-            out[b] += mel[rows[i] * bins + b]

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sv.errors import SvError, check_matrix
-from sv.native.loader import Kernels
 from sv.options import check_options, option
-
-_kernels = Kernels("sv.noise.kernels")
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,6 @@ def subtract(mel: np.ndarray, noise: np.ndarray, options: Subtraction) -> np.nda
     check_noise(noise, mel.shape[1])
     if noise.ndim == 2 and len(noise) != len(mel):
         raise SvError(f"the noise has {len(noise)} frames, but the speech has {len(mel)}")
-    mel, noise = np.ascontiguousarray(mel, np.float32), np.ascontiguousarray(noise, np.float32)
-    cleaned = np.empty_like(mel)
-    _kernels.subtract(mel, *mel.shape, noise, mel.shape[1] * (noise.ndim - 1), options.alpha, options.beta, cleaned)
-    return cleaned
+    mel, noise = np.asarray(mel, np.float32), np.asarray(noise, np.float32)
+    cleaned = mel - np.float32(options.alpha) * noise
+    return np.maximum(cleaned, np.float32(options.beta) * mel, out=cleaned)

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import soundfile
 
+from sv.io.audio import Audio
 from sv.io.datadir import read_data
+from sv.studies.outline import outline
 from sv.studies.splits import durations
-from tests.support import bash, read
+from tests.support import bash, peak_kilobytes, read
 
 
 def test_a_folder_with_awkward_names(sv, refused, speech):
@@ -87,6 +89,22 @@ def test_copy_describe_and_plot(sv, voices):
     for arguments in (["feats.ark"], [recording], ["--response", recording]):
         sv("plot", *arguments, "a.png")
         assert np.frombuffer(Path("a.png").read_bytes()[16:24], ">u4").min() > 300
+
+
+def test_an_outline_keeps_each_peak_where_it_is(rng):
+    samples = rng.integers(-99, 99, (1_000_000, 2), "i2")
+    samples[123_457, 0], samples[-1, 1] = 32767, -32768
+    seconds, values = outline(Audio(part, 1000) for part in np.split(samples, [7, 300_000]))
+    assert len(values) <= 8000 and values.max() == 32767 / 32768 and values.min() == -1
+    assert seconds[values[:, 0].argmax()] == pytest.approx(123.457, abs=0.3)
+    assert seconds[values[:, 1].argmin()] == pytest.approx(1000, abs=0.6)
+    seconds, values = outline(iter([Audio(samples[:500, 0], 1000)]))
+    assert (values.ravel() * 32768 == samples[:500, 0]).all() and (seconds == np.arange(500) / 1000).all()
+
+
+def test_half_an_hour_is_plotted_in_300_megabytes(speech):
+    soundfile.write("long.wav", np.resize(speech, 1800 * 16000), 16000)
+    assert peak_kilobytes("sv plot long.wav long.png") < 300_000
 
 
 def test_real_data_directories(real_data, monkeypatch):

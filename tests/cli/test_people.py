@@ -198,12 +198,28 @@ def test_a_gallery_holds_only_distinct_speakers(sv, refused):
     assert "holds no speakers" in refused(*command)
     sv("enrol", "--model=people/Mary Ann.spk", "system", *ALICE)
     assert sv(*command).startswith("Mary_Ann ")
-    for name, message in (("unknown.spk", "taken by strangers"), ("Mary Ann.old", "taken by"), ("x; touch y |", "not")):
+    for name, message in (("unknown.spk", "taken by strangers"), ("Mary Ann.old", "taken by")):
         shutil.copy("people/Mary Ann.spk", f"people/{name}")
         assert message in refused(*command)
         os.remove(f"people/{name}")
+    os.rename("people/Mary Ann.spk", "people/x; touch y |")
+    assert sv(*command).startswith("x;_touch_y_| ") and not os.path.exists("y")
     Path("people/notes.txt").write_text("to do")
     assert "notes.txt: is not a speaker's file" in refused(*command)
+
+
+def test_a_gallery_may_be_a_table(sv, refused, any_system):
+    def identify(gallery):
+        return ["identify", "--threshold=0", f"--models={gallery}", *any_system, *CALLERS]
+
+    models = {name: speaker.model for name, speaker in load_speakers("people").items()}
+    write("ark,scp:people.ark,people.scp", models)
+    assert sv(*identify("ark:people.ark")) == sv(*identify("scp:people.scp")) == sv(*identify("people"))
+    write("ark:taken", models | {"unknown": models["bob"]})
+    assert "key unknown: the name unknown is taken" in refused(*identify("ark:taken"))
+    write("ark:mixed", models | {"eve": np.ones(7, "f4")})
+    assert "ark:mixed, key eve: " in refused(*identify("ark:mixed"))
+    assert "nor a table such as ark:" in refused(*identify("people.ark"))
 
 
 def test_thresholds_follow_the_rate_and_the_gallery(sv, refused):

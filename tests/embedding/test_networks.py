@@ -17,7 +17,7 @@ from sv.embedding.network import NetworkExtractor, load_network
 from sv.io.audio import Audio
 from sv.jobs.workers import forked_map
 from tests.networks import METADATA, toy_answer, write_toy
-from tests.support import bash, read, write
+from tests.support import bash, peak_kilobytes, read, write
 
 pytestmark = pytest.mark.usefixtures("runtime")
 
@@ -137,10 +137,9 @@ def test_an_hour_of_stereo_fits_in_a_gigabyte(speech):
         minute = np.resize(speech, 48000 * 60)[:, None].repeat(2, axis=1)
         for _ in range(60):
             file.write(minute)
-    peak = "import resource as r, subprocess as s, sys; s.check_call(sys.argv[1:]); print(r.getrusage(-1).ru_maxrss)"
-    done = bash('python -c "$1" sv extract-embeddings "$2" hour.wav ark:out', peak, write_toy("n.onnx"))
+    peak = peak_kilobytes(f"sv extract-embeddings {write_toy('n.onnx')} hour.wav ark:out")
     os.remove("hour.wav")
-    assert int(done.stdout) < 600_000, "CAM++ itself needs 400 MB more"
+    assert peak < 600_000, "CAM++ itself needs 400 MB more"
 
 
 def test_campplus_gives_pytorchs_answers(campplus, speech):
@@ -244,3 +243,5 @@ def test_keep_going_rejects_the_trials_of_a_speaker_with_too_little_speech(sv, r
     assert "1 speakers with too little speech" in sv.err
     said = sv("score-robust", "--decisions", "--threshold=-99", toy, "ark:models", "ark:audio", "trials", "-")
     assert said == "long long 1.000000 accept\nshort long -15.984375 reject\n"
+    words = ["identify", "--threshold=0", "--models=ark:models", toy, "a.wav"]
+    assert "key short: the speaker had too little speech" in refused(*words)

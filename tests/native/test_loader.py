@@ -1,13 +1,18 @@
+import gc
 import os
+import pickle
 import platform
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from sv.native.loader import Kernels
 from sv.native.random import gaussian
+from sv.system import load_system
 from tests.support import ROOT
 
 PROGRAM = "import sys; from sv.native.random import gaussian; print(gaussian(1, 3).tolist(), 'numba' in sys.modules)"
@@ -115,6 +120,23 @@ def test_kernels_are_right_with_narrower_vectors(processor):
         pytest.skip("needs AVX2")
     done = run_tests(*KERNEL_TESTS, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES="")
     assert done.returncode == 0, done.stdout
+
+
+def test_settings_go_by_name_and_outlive_their_caller():
+    kernels = Kernels("sv.native.signal_kernels")
+    total = kernels.with_settings("sum_squares", samples=np.full(100_000, 2, "f4"))
+    gc.collect()
+    assert total(100_000) == 400_000
+    with pytest.raises(TypeError, match="are samples, count"):
+        kernels.with_settings("sum_squares", count=3)
+    with pytest.raises(TypeError, match="contiguous float32"):
+        kernels.with_settings("sum_squares", samples=np.ones(9, "f4")[::2])
+
+
+def test_a_system_that_has_worked_can_be_pickled(speech):
+    system = load_system(Path(ROOT, "tests/system/stored/robust-1.system"))
+    vector = system.extractor(speech)
+    assert (pickle.loads(pickle.dumps(system)).extractor(speech) == vector).all()
 
 
 def test_kernels_stay_inside_their_arrays():
