@@ -132,15 +132,18 @@ def read_bytes(name: str) -> bytes:
 
 
 def read_file_bytes(path: str) -> bytes:
-    """Do as read_bytes does for an ordinary file, whatever its name looks like, and in a third of the time."""
+    """Do as read_bytes does for an ordinary file, whatever its name looks like, and faster."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            status = os.fstat(file.fileno())
-            note_input(status)
-            require_range("its size", status.st_size, 0, limits.OBJECT_BYTES, "bytes")
-            return file.read(status.st_size)
+        descriptor = os.open(path, os.O_RDONLY)
     except OSError as error:
         raise SvError(f"cannot be read: {error.strerror}") from None
+    try:
+        status = os.fstat(descriptor)
+        note_input(status)
+        require_range("its size", status.st_size, 0, limits.OBJECT_BYTES, "bytes")
+        return os.read(descriptor, status.st_size)
+    finally:
+        os.close(descriptor)
 
 
 def is_pipe(name: str) -> bool:
