@@ -50,12 +50,13 @@ class Prepared:
 
 def entry_name(source: str | bytes) -> str:
     """Name the cache's entry for an ONNX file's path or bytes, this processor, the runtime, and sv's rewrites."""
+    runtime = import_runtime()
     if isinstance(source, bytes):
         key = hashlib.sha256(source)
     else:
         with open(source, "rb") as file:
             key = hashlib.file_digest(file, "sha256")
-    key.update(f"{host_processor()} {import_runtime().get_build_info()} {import_runtime().__version__}".encode())
+    key.update(f"{host_processor()} {runtime.get_build_info()} {runtime.__version__}".encode())
     here = Path(__file__)
     for code in (here, here.with_name("session.py"), *sorted(here.with_name("rewrite").glob("*.py"))):
         key.update(code.read_bytes())
