@@ -206,7 +206,10 @@ def _rest():
         return response
 
     yield race(
-        "A room's decimation", decimated, "upfirdn", lambda: signal.upfirdn(taps[::-1], grid[15:], 1, 16)[63:8063], None
+        "A room's decimation",
+        decimated,
+        "upfirdn",
+        lambda: signal.upfirdn(taps[::-1], np.append(0, grid), 1, 16)[64:8064],
     )
     yield race("A room's high-pass", filtered, "sosfilt", lambda: signal.sosfilt(sections, grid[:8000]))
     yield _bootstrap()

@@ -1,10 +1,11 @@
 """Today's code against release 0.1.0, which comes from the repository's history."""
 
+from functools import partial
+
 import numpy as np
 
 from benchmarks.harness import ROOT, Race, shell
-from sv.io.trial_lists import read_scores
-from sv.io.vectors import read_vectors
+from sv.io.trial_lists import load_scores, read_trials
 
 RELEASE = "c862c20"
 RELEASED = 'PYTHONPATH="$PWD/released" sv'
@@ -15,15 +16,35 @@ def prepare_release():
     shell(f'mkdir -p released; git -C "{ROOT}" archive {RELEASE} | tar -x -C released')
 
 
-def supervectors():
-    """Both enrol with the system that 0.1.0 trained, so their models can be compared, but for their signatures."""
+def score_gap(ours, theirs, trials):
+    """Return 1 less the correlation of two files' scores, trial by trial."""
+    listed = read_trials(trials)
+    return 1 - np.corrcoef(load_scores(ours, listed)[0], load_scores(theirs, listed)[0])[0, 1]
 
-    def gap():
-        ours, theirs = (read_vectors(f"ark:{name}").values for name in ("ours", "theirs"))
-        return abs(ours[:, -10_000:] - theirs[:, -10_000:]).max()
+
+def supervectors():
+    """Both enrol with the system that 0.1.0 trained. Systems and models are compared by the scores that they give."""
+
+    def models_gap(our_system):
+        shell(f"""
+            sv score-robust {our_system} ark:ours scp:fewest.scp some.trials our.scores
+            sv score-robust old.system ark:theirs scp:fewest.scp some.trials their.scores
+        """)
+        return score_gap("our.scores", "their.scores", "some.trials")
+
+    def systems_gap():
+        shell("sv enrol-robust new.system scp:other.scp ark:ours; sv enrol-robust old.system scp:other.scp ark:theirs")
+        return models_gap("new.system")
 
     prepare_release()
-    shell("head -n 200 1h/wav.scp >some.scp; head -n 20 some.scp >fewest.scp")
+    shell("""
+        head -n 200 1h/wav.scp >some.scp; head -n 20 some.scp >fewest.scp; tail -n 20 some.scp >other.scp
+        awk 'NR == FNR { models[$1]; next } { for (model in models) print model, $1 }' other.scp fewest.scp >some.trials
+    """)
+    warm_up = "; ".join(
+        f"{sv} train-robust --output=small scp:fewest.scp; {sv} enrol-robust small scp:fewest.scp ark:copy"
+        for sv in ("sv", RELEASED)
+    )
     for threads in (1, 2):
         cores = "one core" if threads == 1 else "two cores"
         train = f"train-robust --num-threads={threads}"
@@ -31,21 +52,24 @@ def supervectors():
             f"train-robust, 200 recordings, {cores}",
             f"sv {train} {SAME_COPIES} --output=new.system scp:some.scp",
             {"0.1.0": f"{RELEASED} {train} --output=old.system scp:some.scp"},
+            systems_gap,
+            1e-2,
             target=2,
-            warm_up="; ".join(f"{sv} {train} --output=copy scp:fewest.scp" for sv in ("sv", RELEASED)),
+            warm_up=warm_up,
             patience=5,
         )
         enrol = f"enrol-robust --num-threads={threads} old.system scp:some.scp"
         peers = {"0.1.0": f"{RELEASED} {enrol} ark:theirs"}
-        yield Race(f"enrol-robust on them, {cores}", f"sv {enrol} ark:ours", peers, gap, 1e-2, target=2, patience=4)
+        gap = partial(models_gap, "old.system")
+        yield Race(f"enrol-robust on them, {cores}", f"sv {enrol} ark:ours", peers, gap, 1e-3, target=2, patience=4)
 
 
 def recipe():
     """The simulated study and the measured one, on two cores."""
 
     def gap():
-        ours, theirs = (read_scores(f"{name}.exp/scores/t60_0.6/order_18").scores for name in ("our", "their"))
-        return 1 - np.corrcoef(np.sort(ours), np.sort(theirs))[0, 1]
+        scores = (f"{name}.exp/scores/t60_0.6/order_18" for name in ("our", "their"))
+        return score_gap(*scores, "our.exp/trials")
 
     def run(sv, folder, options):
         corpus = '"$SV_TEST_DATA/speech/an4"'

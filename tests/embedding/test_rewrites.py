@@ -23,7 +23,7 @@ def own_cache(own_folder, monkeypatch):
     monkeypatch.setenv("TMPDIR", os.getcwd())
 
 
-def write_gated(path, opset, *, repeat="each", padded=False, branch=False, seed=0):
+def write_gated(path, opset, *, repeat="each", padded=False, branch=False, seed=0, smoothed=False):
     """Write one of CAM++'s layers, with segments of 50 frames, in the manner of several exporters."""
     generator = np.random.default_rng(seed)
     nodes, weights = [], []
@@ -46,6 +46,8 @@ def write_gated(path, opset, *, repeat="each", padded=False, branch=False, seed=
         return add("ReduceMean", source, axes=[-1], keepdims=keepdims)
 
     hidden = add("Relu", convolve(add("Transpose", "x", perm=[0, 2, 1]), 64, 80, 3, pads=[1, 1]))
+    if smoothed:  # its padding depends on the length
+        hidden = add("AveragePool", hidden, kernel_shape=[7], strides=[7], auto_pad="SAME_UPPER", count_include_pad=1)
     pooled = add("Pad", hidden, constant([0] * 6)) if padded else hidden
     pooled = add("AveragePool", pooled, kernel_shape=[50], strides=[50], ceil_mode=1)
     if repeat == "each":
@@ -115,6 +117,12 @@ def test_a_rewrite_that_misreads_the_graph_is_dropped(rng):
     assert_own_answers(Graph(path), rng)
     found = operators(path)
     assert found["Tile"] and found["Conv2"], "the other rewrite still holds"
+
+
+def test_a_pool_that_counts_its_padding_is_left_alone(rng):
+    path = write_gated("n.onnx", 17, smoothed=True)
+    assert_own_answers(Graph(path), rng)
+    assert not operators(path)["Conv1"]
 
 
 def test_campplus_takes_both_rewrites(campplus, rng):

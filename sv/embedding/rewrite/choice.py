@@ -21,7 +21,9 @@ from sv.embedding.session import open_session
 Rewrite = Callable[[onnx.ModelProto], None]
 
 PLANS: tuple[tuple[Rewrite, ...], ...] = ((work_on_segments, work_on_images), (work_on_images,), ())  # fastest first
-_TRIAL_FRAMES = (31, 400, 619)  # within one of CAM++'s windows of pooling, two whole ones, and partway through a fourth
+# These end within CAM++'s first window of pooling, with a later one and partway through one. Between them they also
+# leave every remainder of a stride of 2, 3 or 4.
+_TRIAL_FRAMES = (38, 400, 501, 619)
 _TOLERANCE = 2e-5  # of the answer's largest value; rounding alone gives a twentieth of that
 _LARGE_BYTES = 1 << 15  # a smaller tensor costs more to pass in each run than to parse once
 

@@ -16,6 +16,12 @@ def attributes(node: NodeProto) -> dict[str, Any]:
     return {each.name: helper.get_attribute_value(each) for each in node.attribute}
 
 
+def is_padded(node: NodeProto) -> bool:
+    """Tell whether a convolution or a pool adds zeros at its input's ends."""
+    settings = attributes(node)
+    return any(settings.get("pads", ())) or settings.get("auto_pad", b"").startswith(b"SAME")
+
+
 def _names_read(node: NodeProto) -> Iterator[str]:
     """Yield the tensors that a node reads. The branches of an If may read any of the outer graph's."""
     yield from node.input

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import NodeProto
 
-from sv.embedding.rewrite.editor import Editor, attributes
+from sv.embedding.rewrite.editor import Editor, attributes, is_padded
 
 _AS_IMAGE = [0, 0, 1, -1]  # for Reshape, to which 0 means unchanged
 _AS_SEQUENCE = [0, 0, -1]
@@ -24,10 +24,10 @@ def _with_height(node: NodeProto) -> dict[str, Any]:
     settings = attributes(node)
     for name in settings.keys() & {"kernel_shape", "strides", "dilations"}:
         settings[name] = [1, *settings[name]]
-    before, after = settings.get("pads", (0, 0))
     if "pads" in settings:
+        before, after = settings["pads"]
         settings["pads"] = [0, before, 0, after]
-    if node.op_type == "AveragePool" and not (before or after):
+    if node.op_type == "AveragePool":
         settings["count_include_pad"] = 0  # the blocked pool would count what a last, partial window lacks
     return settings
 
@@ -53,6 +53,8 @@ class _Images:
         """Add a node's counterpart for images and return its output, or return None if it has none."""
         editor = self._editor
         settings = attributes(node)
+        if node.op_type == "AveragePool" and is_padded(node):
+            return None  # the blocked pool counts padding in a way of its own
         if node.op_type in _WINDOWED and len(settings.get("kernel_shape", ())) == 1:
             if node.op_type == "Conv" and node.input[1] in editor.weights:
                 self._channels[node.output[0]] = editor.weights[node.input[1]].dims[0]

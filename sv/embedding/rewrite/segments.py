@@ -8,7 +8,7 @@ export works out the shapes for repeating.
 import onnx
 from onnx import NodeProto, TensorProto
 
-from sv.embedding.rewrite.editor import TIME_AXIS, Editor, attributes
+from sv.embedding.rewrite.editor import TIME_AXIS, Editor, attributes, is_padded
 
 # These are taken to repeat a segment's mean over its frames. If they do anything else, the network's answer changes.
 _REPEATING = ("Unsqueeze", "Expand", "Tile", "Reshape", "Slice")
@@ -18,7 +18,8 @@ _FRAME_BY_FRAME = ("Add", "Relu", "Sigmoid")
 def _averages_segments(node: NodeProto) -> bool:
     settings = attributes(node)
     shape = settings.get("kernel_shape", [])
-    return node.op_type == "AveragePool" and len(shape) == 1 and shape == settings.get("strides")
+    is_tiled = len(shape) == 1 and shape == settings.get("strides") and not is_padded(node)
+    return node.op_type == "AveragePool" and is_tiled
 
 
 def _is_frame_by_frame(node: NodeProto) -> bool:
