@@ -1,6 +1,5 @@
 """The networks that have a name, and where their files come from."""
 
-import logging
 import os
 from dataclasses import dataclass
 
@@ -54,6 +53,8 @@ def locate(name: str) -> str:
     if path := _in_model_folder(name):
         return path
     published = NETWORKS[name]
+    import logging
+
     try:
         from huggingface_hub import hf_hub_download
     except ImportError:

@@ -6,6 +6,8 @@ large weights stand apart from the graph, which takes them as further inputs, st
 
 import hashlib
 import json
+import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,10 +15,12 @@ from typing import Any
 import numpy as np
 
 from sv.embedding.session import import_runtime, open_session
+from sv.native import cache
 from sv.native.loader import host_processor
 
 _LENGTH_BYTES = 8
 _ALIGNMENT = 64  # bytes
+_SETTLED_SECONDS = 10  # a file that changed more lately could change again under the same time stamps
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +52,24 @@ class Prepared:
         return cls(bytes(entry[position:]), weights)
 
 
+def _file_digest(path: str) -> bytes:
+    """Return a file's SHA-256. That is slow, so it is cached under the file's identity, as git does in its index."""
+    with open(path, "rb") as file:
+        status = os.fstat(file.fileno())
+        name = f"digest-{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+        if known := cache.fetch(name):
+            return bytes(known)
+        is_settled = time.time() - status.st_ctime > _SETTLED_SECONDS
+        digest = hashlib.file_digest(file, "sha256").digest()
+    if is_settled:
+        cache.store(name, digest)
+    return digest
+
+
 def entry_name(source: str | bytes) -> str:
     """Name the cache's entry for an ONNX file's path or bytes, this processor, the runtime, and sv's rewrites."""
     runtime = import_runtime()
-    if isinstance(source, bytes):
-        key = hashlib.sha256(source)
-    else:
-        with open(source, "rb") as file:
-            key = hashlib.file_digest(file, "sha256")
+    key = hashlib.sha256(hashlib.sha256(source).digest() if isinstance(source, bytes) else _file_digest(source))
     key.update(f"{host_processor()} {runtime.get_build_info()} {runtime.__version__}".encode())
     here = Path(__file__)
     for code in (here, here.with_name("session.py"), *sorted(here.with_name("rewrite").glob("*.py"))):

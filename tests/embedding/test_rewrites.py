@@ -1,6 +1,7 @@
 """A network runs in a rewritten, cached form only where that gives the file's own answers."""
 
 import os
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -141,13 +142,18 @@ def test_a_cached_network_gives_the_same_bytes_and_is_not_prepared_again(rng, mo
     assert (again.recall(2 * features) != expected).any()
 
 
-@pytest.mark.parametrize("change", ["weights", "runtime", "processor", "damage", "shared"])
+@pytest.mark.parametrize("change", ["weights", "old weights", "runtime", "processor", "damage", "shared"])
 def test_a_stale_damaged_or_shared_entry_is_not_used(rng, monkeypatch, change):
     from sv.embedding.rewrite import choice
 
-    Graph(write_gated("n.onnx", 17))
+    write_gated("n.onnx", 17)
+    if change == "old weights":  # the file's digest is then cached too
+        monkeypatch.setattr("sv.embedding.prepared._SETTLED_SECONDS", 0.05)
+        time.sleep(0.1)
+    Graph("n.onnx")
+    assert len(list(Path("cache").glob("digest-*"))) == (change == "old weights")
     [entry] = entries()
-    if change == "weights":
+    if change.endswith("weights"):
         before = os.stat("n.onnx")
         os.utime(write_gated("n.onnx", 17, seed=1), ns=(before.st_atime_ns, before.st_mtime_ns))
     elif change == "runtime":
