@@ -68,6 +68,7 @@ class Spectrum:
     """A quick extractor: the long-term spectrum."""
 
     rate, size, long_pause_seconds = 16000, 23, 3.0
+    may_fork = False
 
     def __call__(self, samples):
         levels = np.log(mel_energies(samples, FrontendConfig(dither=0.0))[0].mean(axis=0) + 1e-3)
