@@ -68,10 +68,8 @@ def prepare(data, audio, training, enrolment, conditions, design):
 
 def eer(system, models, trials, tests):
     scores = {key: dict(zip(models, system.score(samples, models.values()))) for key, samples in tests.items()}
-    values, labels = (
-        np.array([scores[test][model] for model, test, _ in trials]),
-        np.array([label for *_, label in trials]),
-    )
+    values = np.array([scores[test][model] for model, test, _ in trials])
+    labels = np.array([label for *_, label in trials])
     return 100 * Roc(values[labels], values[~labels]).eer
 
 
@@ -99,11 +97,9 @@ def in_noise(data, audio, name, design, seed):
 
 
 def in_rooms(data, audio, name, design, seed):
-    protocol, rooms, dishes = (
-        protocols.reverb_protocol(data, seed),
-        read_rooms(f"{DATA}/rooms/rooms.tsv")[1::2],
-        recorded("dishes"),
-    )
+    protocol = protocols.reverb_protocol(data, seed)
+    rooms = read_rooms(f"{DATA}/rooms/rooms.tsv")[1::2]
+    dishes = recorded("dishes")
     minute = protocols.room_sample(
         data.subset(protocol.sets["all/train"]), {key: len(each) / 16000 for key, each in audio.items()}, seed
     ).utt2spk

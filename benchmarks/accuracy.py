@@ -21,7 +21,8 @@ DATA = os.path.abspath(os.environ.get("SV_TEST_DATA", ""))
 CORPORA = ("an4", "speechocean")
 NOISES = ("restaurant", "dishes", "city", "exercise_bike")
 ROOMS = [f"dechorate_mic{number}" for number in ("05", "10", "15", "20")]
-ERRORS, MOVES = ("1.1:1.3", "0.9:0.7"), ("0.1", "0.3", "1")
+ERRORS = ("1.1:1.3", "0.9:0.7")
+MOVES = ("0.1", "0.3", "1")
 RUNS = [
     ("noise", "timit-noise", "--systems=AC0 AC3 AC5 AC5_power VTS robust"),
     (
@@ -85,12 +86,11 @@ def run_recipes(corpus, seed):
 
 @cache
 def trial_list(work):
-    trials, data = read_trials(f"{work}/trials"), read_data(f"{work}/data/corpus")
+    trials = read_trials(f"{work}/trials")
+    data = read_data(f"{work}/data/corpus")
     number = {speaker: index for index, speaker in enumerate(data.spk2utt)}
-    models, tests = (
-        np.array([number[key] for key in trials.models]),
-        np.array([number[data.utt2spk[key]] for key in trials.tests]),
-    )
+    models = np.array([number[key] for key in trials.models])
+    tests = np.array([number[data.utt2spk[key]] for key in trials.tests])
     return trials, SpeakerBootstrap(
         models[trials.model_index], tests[trials.test_index], trials.is_target, population=len(number)
     )
@@ -106,7 +106,8 @@ def eers(work, path):
 
 def compare(title, study, seeds, ours, *baselines):
     """Each side is a list of score files to average. Of several baselines, the better in each condition counts."""
-    cells, by_corpus = [], {}
+    cells = []
+    by_corpus = {}
     for corpus in CORPORA:
         table = np.array(
             [

@@ -21,8 +21,10 @@ from sv.studies.protocols import all_pairs, shuffled
 
 DATA = os.path.abspath(os.environ.get("SV_TEST_DATA", ""))
 RATE = 16000
-ENROLMENT_CUTS, ENROLMENT_SECONDS = 5, 5
-TEST_CUTS, TEST_SECONDS = 12, 3
+ENROLMENT_CUTS = 5
+ENROLMENT_SECONDS = 5
+TEST_CUTS = 12
+TEST_SECONDS = 3
 HALVES = ("choosing", "held-out")
 _NOISES = {"choosing": ("restaurant", "city"), "held-out": ("dishes", "exercise_bike")}
 _CODECS = {"choosing": "opus", "held-out": "g723.1"}

@@ -50,7 +50,8 @@ class Cell:
 
     @cached_property
     def roc(self):
-        scores, is_target = self.matrix[self.is_tried], np.equal(*self._speakers)
+        scores = self.matrix[self.is_tried]
+        is_target = np.equal(*self._speakers)
         return Roc(scores[is_target], scores[~is_target])
 
     @cached_property
@@ -184,7 +185,8 @@ def print_summary(result):
         np.array(shuffled(list(map(str, range(result.speakers))), seed, "gallery"), int)[:GALLERY] for seed in range(20)
     ]
     for title, cells in result.groups().items():
-        named, right = [], []
+        named = []
+        right = []
         for cell, gallery in ((cell, gallery) for cell in cells for gallery in galleries):
             scores = cell.matrix[gallery]
             is_named = scores.max(axis=0) >= threshold

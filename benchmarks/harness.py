@@ -114,7 +114,8 @@ def prepare(size: str) -> str:
     recordings = sorted(Path(os.environ["SV_TEST_DATA"], "speech").rglob("*.flac"), key=lambda path: path.stem[::-1])
     os.makedirs("wav", exist_ok=True)
     os.makedirs(folder, exist_ok=True)
-    rows, total = [], 0.0
+    rows = []
+    total = 0.0
     for number, path in enumerate(itertools.cycle(recordings)):
         wav = Path(f"wav/{number % len(recordings)}.wav")
         if not wav.exists():

@@ -145,7 +145,8 @@ def _models(frames):
     square = (-0.5 / ubm.variances).T.astype(np.float32)
     constants = ubm.constants().astype(np.float32)
     chosen, _, expanded = select_gaussians(full.diagonal, frames, 20)
-    factors, means = full.factors.astype(np.float32), full.means.astype(np.float32)
+    factors = full.factors.astype(np.float32)
+    means = full.means.astype(np.float32)
 
     def plain_densities():
         white = ((frames[:, None] - means[chosen])[:, :, None] @ factors[chosen])[:, :, 0]
@@ -250,7 +251,8 @@ def _posterior_lengths(frames=700, pairs=5):
 
     def theirs():
         values = cells[:, 1:].copy().view("<i4").ravel().data
-        lengths, at = [], 0
+        lengths = []
+        at = 0
         while at < len(values):
             lengths.append(values[at])
             at += 1 + 2 * values[at]

@@ -70,7 +70,8 @@ def embeddings():
     """sherpa-onnx's front end differs, so only the mean cosine shows that both ran the same network."""
 
     def gap():
-        ours, theirs = read_vectors("ark:ours").values, np.load("theirs")
+        ours = read_vectors("ark:ours").values
+        theirs = np.load("theirs")
         return 1 - np.mean((ours * theirs).sum(axis=1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(theirs, axis=1))
 
     prepare_recordings()

@@ -20,7 +20,8 @@ INVERSE = np.linalg.pinv(FORWARD)
 
 
 def add_noise(folder, outputs):
-    writer, generator = TableWriter(outputs, "ark:theirs"), np.random.default_rng(0)
+    writer = TableWriter(outputs, "ark:theirs")
+    generator = np.random.default_rng(0)
     for key, audio in read_table(f"ark:{folder}/wav.ark"):
         samples = audio.samples.astype(np.float32)
         powers = np.lib.stride_tricks.sliding_window_view(samples, 400)[::160].var(axis=1)
@@ -39,8 +40,10 @@ def spec_sub(folder, outputs):
 def enhance(means, variances, noise):
     from scipy.special import ndtr
 
-    mean, spread = means[..., :15] @ INVERSE.T, variances[:, :15] @ INVERSE.T**2
-    energy, z = np.exp(mean + spread / 2), (np.log(noise / 0.9 - noise) - mean) / np.sqrt(spread)
+    mean = means[..., :15] @ INVERSE.T
+    spread = variances[:, :15] @ INVERSE.T**2
+    energy = np.exp(mean + spread / 2)
+    z = (np.log(noise / 0.9 - noise) - mean) / np.sqrt(spread)
     floored = ndtr(z)
     expected = energy + floored * noise - 0.9 * (energy * ndtr(z - np.sqrt(spread)) + noise * floored)
     moved = np.log(expected) - np.log1p(energy**2 * np.expm1(spread) / expected**2) / 2
@@ -48,19 +51,24 @@ def enhance(means, variances, noise):
 
 
 def ame_adapt(folder, outputs):
-    writer, noise, ubm = TableWriter(outputs, "ark:theirs"), load("noise.vec", np.ndarray), load("ubm256", DiagGmm)
+    writer = TableWriter(outputs, "ark:theirs")
+    noise = load("noise.vec", np.ndarray)
+    ubm = load("ubm256", DiagGmm)
     outputs.write("their.ubm", encode(DiagGmm(ubm.weights, enhance(ubm.means, ubm.variances, noise), ubm.variances)))
     for key, gmm in read_table(f"ark:{folder}/models.ark"):
         writer.write(key, DiagGmm(gmm.weights, enhance(gmm.means, gmm.variances, noise), gmm.variances))
 
 
 def score(folder, outputs):
-    ubm, models, stream = load("ubm64", DiagGmm), dict(read_table("ark:models64.ark")), outputs.open("theirs")
+    ubm = load("ubm64", DiagGmm)
+    models = dict(read_table("ark:models64.ark"))
+    stream = outputs.open("theirs")
     clean = np.array([ubm.means, *(gmm.means for gmm in models.values())])
     base = np.log(ubm.weights) - np.log(ubm.variances).sum(axis=1) / 2
     for (key, frames), (_, noise) in zip(read_table(f"ark:{folder}/feats.ark"), read_table(f"ark:{folder}/noise.ark")):
         means = enhance(clean, ubm.variances, noise).astype(np.float32)
-        linear, shared = means / ubm.variances, base - frames**2 @ (0.5 / ubm.variances).T
+        linear = means / ubm.variances
+        shared = base - frames**2 @ (0.5 / ubm.variances).T
         densities = (linear.reshape(-1, 30) @ frames.T).reshape(len(means), 64, -1) - (means * linear).sum(axis=2)[
             ..., None
         ] / 2

@@ -74,7 +74,9 @@ def features(folder):
     yield feature_race("extract-feats with deltas", f"scp:{folder}/wav.scp", target=4)
     if folder != "1h":  # a library call has no start-up, so one size tells all
         return
-    waves, config, options = list(values(f"ark:{folder}/wav.ark")), FrontendConfig(dither=0), knf.MfccOptions()
+    waves = list(values(f"ark:{folder}/wav.ark"))
+    config = FrontendConfig(dither=0)
+    options = knf.MfccOptions()
     options.frame_opts.dither = 0
     floats = [wave.astype(np.float32).data for wave in waves]
 
@@ -93,7 +95,8 @@ def features(folder):
 
 
 def stats_gap():
-    ours, theirs = load("ours", Stats), load("theirs", Stats)
+    ours = load("ours", Stats)
+    theirs = load("theirs", Stats)
     return abs(ours.sums - theirs.sums).max() / abs(theirs.sums).max()
 
 
@@ -111,20 +114,24 @@ def em(folder):
     yield em_race("EM pass, 256 x 30", f"ark:{folder}/feats.ark")
     if folder != "1h":
         return
-    frames, ubm, results = np.concatenate(list(values(f"ark:{folder}/feats.ark"))), load("ubm256", DiagGmm), {}
+    frames = np.concatenate(list(values(f"ark:{folder}/feats.ark")))
+    ubm = load("ubm256", DiagGmm)
+    results = {}
 
     def theirs():
         """Its own E and M steps on float32, without fit's checks and its second E step; in pieces, to fit in memory."""
-        peer, counts, sums = GaussianMixture(256, covariance_type="diag"), 0, 0
+        peer = GaussianMixture(256, covariance_type="diag")
+        counts = 0
+        sums = 0
         for piece in np.array_split(frames, len(frames) // 20_000):
-            peer.weights_, peer.means_, peer.precisions_cholesky_ = ubm.weights, ubm.means, ubm.variances**-0.5
+            peer.weights_ = ubm.weights
+            peer.means_ = ubm.means
+            peer.precisions_cholesky_ = ubm.variances**-0.5
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 peer._m_step(piece, peer._e_step(piece)[1])
-            counts, sums = (
-                counts + peer.weights_[:, None] * len(piece),
-                sums + peer.means_ * peer.weights_[:, None] * len(piece),
-            )
+            counts = counts + peer.weights_[:, None] * len(piece)
+            sums = sums + peer.means_ * peer.weights_[:, None] * len(piece)
         results["theirs"] = sums / counts
 
     def ours():
@@ -273,7 +280,8 @@ def reverberation(folder):
             gap,
             1e-3,
         )
-    reverberate, floats = Reverberator(response, 0, keep_level=False), [wave.astype(np.float32) for wave in waves]
+    reverberate = Reverberator(response, 0, keep_level=False)
+    floats = [wave.astype(np.float32) for wave in waves]
 
     def ours(count=None):
         return map(reverberate, floats[:count])

@@ -133,7 +133,8 @@ def psi_gap():
 def back_ends():
     prepare_vectors()
     for name in ("dense", "sparse"):
-        tables, trials = f"ark:vectors/{name}.models ark:vectors/{name}.tests", f"vectors/{name}"
+        tables = f"ark:vectors/{name}.models ark:vectors/{name}.tests"
+        trials = f"vectors/{name}"
         ours = f"sv score-embeddings {tables} {trials} ours"
         peers = {"Kaldi": f"ivector-plda-scoring vectors/plda {tables} {trials} theirs"}
         yield Race(f"PLDA scoring, {name}", f"{ours} --plda=vectors/plda", peers, score_gap, 1e-3)

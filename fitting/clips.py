@@ -146,7 +146,8 @@ class ClipMaker:
     def clip(self, rng, frames, has_talker):
         """Return the detector's (frames, bands) features, and which frames hold speech."""
         count = (frames - 1) * FRAMING.shift_samples + FRAMING.window_samples
-        samples, speech = self._background(rng, count), np.zeros(frames, bool)
+        samples = self._background(rng, count)
+        speech = np.zeros(frames, bool)
         if has_talker:
             talker, speech = self._talker(rng, count)
             # A lone word has to stand out further, or it is like any brief sound.

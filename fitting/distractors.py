@@ -87,7 +87,8 @@ def tune(rng, count):
 
 def knocks(rng, count):
     """Struck things, from a click to a ringing plate."""
-    sound, time = np.zeros(count), np.arange(RATE // 2) / RATE
+    sound = np.zeros(count)
+    time = np.arange(RATE // 2) / RATE
     for _ in range(rng.integers(1, 4)):
         modes = sum(np.sin(2 * np.pi * log_uniform(rng, 80, 5000) * time) for _ in range(rng.integers(1, 6)))
         ring = (modes + rng.choice([0, 1, 5]) * rng.normal(size=len(time))) * np.exp(
@@ -116,10 +117,13 @@ def _part(rng, channel, start, seconds):
     """Yield the (time, message) pairs of one random instrument's random notes."""
     program = rng.choice([number for number in range(128) if number not in _SUNG_PROGRAMS])
     yield start, mido.Message("program_change", channel=channel, program=0 if channel == _DRUM_CHANNEL else program)
-    time, beat, centre = start, log_uniform(rng, 0.1, 0.8), rng.integers(42, 80)
+    time = start
+    beat = log_uniform(rng, 0.1, 0.8)
+    centre = rng.integers(42, 80)
     chord = [0, 4, 7][: rng.choice([1, 1, 1, 2, 3])]
     while time < start + seconds:
-        length, root = beat * rng.choice([1, 1, 2]), centre + rng.integers(-7, 8)
+        length = beat * rng.choice([1, 1, 2])
+        root = centre + rng.integers(-7, 8)
         end = min(time + length * rng.uniform(0.6, 0.99), start + seconds - 0.001)
         for step in chord:
             yield time, mido.Message("note_on", channel=channel, note=root + step, velocity=rng.integers(60, 120))

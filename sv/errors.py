@@ -15,7 +15,8 @@ class blame:
     """Prefix any SvError raised inside the block with a file, and a key if one is given."""
 
     def __init__(self, source: object, key: str | None = None) -> None:
-        self.source, self.key = source, key
+        self.source = source
+        self.key = key
 
     def __enter__(self) -> None:
         pass

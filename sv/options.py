@@ -15,7 +15,8 @@ def option(default: T, help: str, *, within: tuple[float, float] | None = None, 
 
 def check_options(options: Any) -> None:
     for each in fields(options):
-        name, value = "--" + each.name.replace("_", "-"), getattr(options, each.name)
+        name = "--" + each.name.replace("_", "-")
+        value = getattr(options, each.name)
         if each.metadata["within"]:
             require_range(name, value, *each.metadata["within"])
         if each.metadata["choices"] and value not in each.metadata["choices"]:

@@ -19,7 +19,8 @@ def posteriors(gmm, frames):
 
 
 def score(ubm, model, frames, top):
-    base, own = log_densities(ubm, frames), log_densities(model, frames)
+    base = log_densities(ubm, frames)
+    own = log_densities(model, frames)
     best = np.argsort(-base, axis=1)[:, : top or None]
     return np.mean(
         logsumexp(np.take_along_axis(own, best, 1), axis=1) - logsumexp(np.take_along_axis(base, best, 1), axis=1)
@@ -29,28 +30,31 @@ def score(ubm, model, frames, top):
 def images(scene, reflection, order):
     """(position, facing, gain) of each image, by mirroring in one wall after another."""
     angle = np.radians(scene.azimuth or 0)
-    found, latest = {}, [(np.array(scene.source, float), np.array([np.cos(angle), np.sin(angle), 0]), 1.0)]
+    found = {}
+    latest = [(np.array(scene.source, float), np.array([np.cos(angle), np.sin(angle), 0]), 1.0)]
     for _ in range(order + 1):
         latest = [image for image in latest if found.setdefault(tuple(image[0].round(6)), image) is image]
         mirrored = []
         for (position, facing, gain), wall in itertools.product(latest, range(6)):
-            position, facing, axis = position.copy(), facing.copy(), wall // 2
-            position[axis], facing[axis] = 2 * scene.size[axis] * (wall % 2) - position[axis], -facing[axis]
+            position = position.copy()
+            facing = facing.copy()
+            axis = wall // 2
+            position[axis] = 2 * scene.size[axis] * (wall % 2) - position[axis]
+            facing[axis] = -facing[axis]
             mirrored.append((position, facing, gain * reflection[wall]))
         latest = mirrored
     return found.values()
 
 
 def response(scene, reflection, order, rate, length):
-    total, shape = np.zeros(length), scene.radiation
+    total = np.zeros(length)
+    shape = scene.radiation
     for position, facing, gain in images(scene, reflection, order):
         way = scene.mic - position
         distance = np.linalg.norm(way)
         if scene.azimuth is not None:
-            azimuth, elevation = (
-                np.arctan2(way[1], way[0]) - np.arctan2(facing[1], facing[0]),
-                np.arcsin(way[2] / distance),
-            )
+            azimuth = np.arctan2(way[1], way[0]) - np.arctan2(facing[1], facing[0])
+            elevation = np.arcsin(way[2] / distance)
             lobe = ((1 + np.cos(azimuth)) / 2) ** shape.pattern_p * ((1 + np.cos(elevation)) / 2) ** shape.pattern_q
             gain *= (lobe + shape.pattern_eps) / (1 + shape.pattern_eps)
         time = np.arange(length) - distance / 343 * rate

@@ -26,7 +26,8 @@ from sv.room.statistical import random_response
 ORIGINAL = -1  # the number of the form that is no copy
 _POOL = 48  # placements in a known room
 _ANYWHERE_POOL = 256  # places of each kind
-NOISE_SNRS, ROOM_SNRS = (0.0, 25.0), (20.0, 45.0)
+NOISE_SNRS = (0.0, 25.0)
+ROOM_SNRS = (20.0, 45.0)
 # By turns, the kinds of copy that prepare for any place, each with how many dB fainter its noise is.
 _ANYWHERE = (
     ("dry", 0),
@@ -85,15 +86,14 @@ class Conditions:
     @cached_property
     def _pool(self) -> list[Reverberator]:
         """The size and T60 are jittered too, since they are only roughly known."""
-        generator, pool = np.random.default_rng(derive_seed(self.seed, "room pool")), list[Reverberator]()
+        generator = np.random.default_rng(derive_seed(self.seed, "room pool"))
+        pool = list[Reverberator]()
         while self.room and len(pool) < _POOL:
             size = np.clip(self.room * generator.uniform(0.85, 1.15, 3), 0.1, limits.ROOM_METRES)
             source, mic = size * generator.uniform(0.15, 0.85, (2, 3))
             if np.linalg.norm(source - mic) > 0.1 * size.max():
-                scene, t60 = (
-                    Scene(tuple(size), tuple(source), tuple(mic), generator.uniform(0, 360)),
-                    self.t60 * generator.uniform(0.6, 1.2),
-                )
+                scene = Scene(tuple(size), tuple(source), tuple(mic), generator.uniform(0, 360))
+                t60 = self.t60 * generator.uniform(0.6, 1.2)
                 walls = np.full(6, np.exp(-predict_t60(scene.size, np.ones(6)) / t60))
                 response = render(
                     scene, walls, self.rate, seconds=full_duration(scene, 0.7 * t60), high_pass=HIGH_PASS_HZ

@@ -28,7 +28,8 @@ class Damping:
     @classmethod
     def fit(cls, vectors: np.ndarray, rank: int) -> "Damping":
         """Fit to (count, size) vectors, by randomised subspace iteration."""
-        centre, count = vectors.mean(axis=0), len(vectors)
+        centre = vectors.mean(axis=0)
+        count = len(vectors)
         rank = max(min(rank, count // 4), 1)  # the last axis kept is not damped
 
         def project(basis: np.ndarray) -> np.ndarray:
@@ -40,7 +41,8 @@ class Damping:
             basis = np.linalg.qr(vectors @ directions.T - directions @ centre)[0]
         directions = project(basis).astype(np.float64)
         variances, mixtures = np.linalg.eigh(directions @ directions.T)
-        variances, mixtures = np.maximum(variances[-rank:], 1e-12), mixtures[:, -rank:]
+        variances = np.maximum(variances[-rank:], 1e-12)
+        mixtures = mixtures[:, -rank:]
         axes = (mixtures * np.sqrt((1 - variances[0] / variances) / variances)).T @ directions
         return cls(centre, axes.astype(np.float32))
 

@@ -92,11 +92,13 @@ def sv() -> None:
 
 def run(arguments: list[str]) -> int:
     """Run one command line, and return its exit status. Every failure that a user can cause is one line."""
-    status, message = 1, ""
+    status = 1
+    message = ""
     try:
         return sv.main(arguments or ["--help"], "sv", standalone_mode=False) or 0
     except click.ClickException as error:
-        status, message = error.exit_code, " ".join(error.format_message().split())
+        status = error.exit_code
+        message = " ".join(error.format_message().split())
     except SvError as error:
         message = str(error)
     except OSError as error:

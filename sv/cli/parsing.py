@@ -133,7 +133,8 @@ def options_of(kind: Any, argument: str, only: tuple[str, ...] = ()) -> Decorato
             return function(*arguments, **values, **{argument: instance})
 
         for field in reversed(fields):
-            name, about = "--" + field.name.replace("_", "-"), field.metadata
+            name = "--" + field.name.replace("_", "-")
+            about = field.metadata
             default: Any = field.default
             if isinstance(default, bool):
                 switch(name, about["help"], default)(gather)

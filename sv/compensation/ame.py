@@ -29,7 +29,9 @@ def enhance(gmm: DiagGmm, noise: np.ndarray, config: FrontendConfig, subtraction
     """A model, or a stack of them, enhanced for a (bins,) noise spectrum. Only the static means change."""
     inverse, forward = _matrices(config)
     check_spectrum(config, gmm.dim, noise)
-    static, alpha, beta = config.static_dim, subtraction.alpha, subtraction.beta
+    static = config.static_dim
+    alpha = subtraction.alpha
+    beta = subtraction.beta
     variances = (gmm.variances.reshape(-1, gmm.dim)[:, :static] @ np.square(inverse, dtype=np.float64)).astype(
         np.float32
     )

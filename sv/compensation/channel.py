@@ -10,7 +10,8 @@ _PASSES = 6
 
 def estimate_offset(ubm: DiagGmm, frames: np.ndarray, static_dim: int) -> np.ndarray:
     """The vector whose removal makes unlabelled (frames, D) features likeliest under the UBM; 0 beyond `static_dim`."""
-    frames, static = ubm.check_features(frames), np.arange(ubm.dim) < static_dim
+    frames = ubm.check_features(frames)
+    static = np.arange(ubm.dim) < static_dim
     offset = ((frames.mean(axis=0, dtype=np.float64) - ubm.centre) * static).astype(np.float32)
     for _ in range(_PASSES):
         stats = accumulate(ubm, frames - offset, squares=False)

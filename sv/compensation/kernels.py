@@ -25,7 +25,8 @@ def enhance(
     inverse: Floats, forward: Floats, log_noise: Floats, log_knee: Floats, alpha: float, beta: float, work: Floats,
 ) -> None:  # fmt: skip
     """Move the static means in place. Row r has the log-mel variances r % variance_rows. Matrices are padded."""
-    width, columns = (bins + 15) & -16, (static + 15) & -16
+    width = (bins + 15) & -16
+    columns = (static + 15) & -16
     for first in range(0, rows, 16):
         count = min(16, rows - first)
         # Three short loops over a batch of rows, so that the processor overlaps their long chains.
@@ -38,7 +39,8 @@ def enhance(
         for r in range(count):
             spread = (first + r) % variance_rows * width
             for b in range(0, width, 16):
-                mean, variance = load(work, r * width + b), load(variances, spread + b)
+                mean = load(work, r * width + b)
+                variance = load(variances, spread + b)
                 shift = _log_mean_shift(mean, variance, load(log_noise, b), load(log_knee, b), alpha, beta)
                 store(work, r * width + b, shift)
         for r in range(count):

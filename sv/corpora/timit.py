@@ -21,12 +21,15 @@ def read_timit(folder: str) -> tuple[DataDir, set[str]] | None:
     matches = [(path, match) for path in paths if (match := _LAYOUT.fullmatch(path.lower()))]
     if not matches:
         return None
-    data, parts = DataDir(folder, {}, {}), {}
+    data = DataDir(folder, {}, {})
+    parts = {}
     for path, match in matches:
         part, speaker, sentence = match.groups()
         if not sentence.startswith("sa"):
             data.recordings.setdefault(f"{speaker}-{sentence}", location(folder, path))
-            data.utt2spk[f"{speaker}-{sentence}"], data.spk2gender[speaker], parts[speaker] = speaker, speaker[0], part
+            data.utt2spk[f"{speaker}-{sentence}"] = speaker
+            data.spk2gender[speaker] = speaker[0]
+            parts[speaker] = part
     for (part, gender), expected in _SPEAKERS.items():
         found = sum(where == part and speaker[0] == gender for speaker, where in parts.items())
         if found != expected:

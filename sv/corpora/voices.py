@@ -21,13 +21,15 @@ def synthesize(speaker: str, gender: str, utterance: int, seed: int = 0) -> np.n
     pitch, tract = (205.0, 1.15) if gender == "f" else (115.0, 1.0)
     formants = np.column_stack([_VOWELS, np.tile(_HIGHER, (len(_VOWELS), 1))]) * tract * person.normal(1, 0.03)
     formants *= person.normal(1, 0.025, formants.shape)
-    pitch, tilt = pitch * person.normal(1, 0.1), person.normal(1, 0.06)
+    pitch = pitch * person.normal(1, 0.1)
+    tilt = person.normal(1, 0.06)
 
     sounds = np.repeat(words.integers(len(formants), size=words.integers(12, 17)), 2)
     length = (len(sounds) + 1) * _HOP
     melody = pitch * np.interp(np.arange(length), np.linspace(0, length, 8), words.normal(1, 0.08, 8))
     source = np.diff(np.floor(np.cumsum(melody) / RATE), prepend=0) + words.normal(0, 0.01, length)
-    hertz, voice = np.fft.rfftfreq(2 * _HOP, 1 / RATE), np.zeros(length)
+    hertz = np.fft.rfftfreq(2 * _HOP, 1 / RATE)
+    voice = np.zeros(length)
     for number, vowel in enumerate(sounds):
         peaks = (formants[vowel] * words.normal(1, 0.025, 5))[:, None]
         envelope = (

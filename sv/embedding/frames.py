@@ -19,11 +19,17 @@ class FrameExtractor:
     """Audio or mel energies to features, with the speech frames given or found."""
 
     def __init__(self, config: FrontendConfig, audio_input: AudioInput, vad: str, seed: int = 0) -> None:
-        self.config, self.audio_input, self.vad, self.seed = config, audio_input, vad, seed
+        self.config = config
+        self.audio_input = audio_input
+        self.vad = vad
+        self.seed = seed
 
     def analyse(self, key: str, value: Value) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
         """Mel energies, frame energies where there is audio, and the detector's decisions where there is one."""
-        config, samples, energy, speech = self.config, None, None, None
+        config = self.config
+        samples = None
+        energy = None
+        speech = None
         if isinstance(value, Audio):
             samples = self.audio_input.samples(value, config.sample_frequency)
             seed = derive_seed(self.seed, "extract-feats", key) if config.dither else 0

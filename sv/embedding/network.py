@@ -45,7 +45,8 @@ def probe(rate: int) -> np.ndarray:
 
 def same_fingerprint(one: Sequence[float] | np.ndarray, other: Sequence[float] | np.ndarray) -> bool:
     """Tell whether two fingerprints, or two signatures, differ by no more than rounding."""
-    one, other = np.asarray(one), np.asarray(other)
+    one = np.asarray(one)
+    other = np.asarray(other)
     if one.shape != other.shape:
         return False
     # Most are the very same, and a large gallery asks this of each person.
@@ -149,7 +150,8 @@ class NetworkExtractor:
 
 def load_network(name_or_path: str, front_end: str | None = None) -> NetworkExtractor:
     """Open a named network or an ONNX file. `front_end` is needed where neither the name nor the file tells it."""
-    path, name = name_or_path, None
+    path = name_or_path
+    name = None
     with blame(name_or_path):
         if is_network_name(name_or_path):
             path = locate(name_or_path)

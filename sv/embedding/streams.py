@@ -15,7 +15,8 @@ from sv.frontend.vad import NoSpeech
 from sv.noise.estimate import detect_speech, frame_snr, track_noise
 from sv.noise.subtract import Subtraction, subtract
 
-_LOW_BAND_HZ, _LONG_WINDOW_MS = (40, 620), 50.0
+_LOW_BAND_HZ = (40, 620)
+_LONG_WINDOW_MS = 50.0
 _FEWEST_FRAMES = 10
 _LATE_FRAMES = 4  # reverberation counts as late from this far behind its source
 _LATE_DECAY = 0.85  # of its power in each frame, as with a T60 of 0.85 s
@@ -41,7 +42,8 @@ class StreamExtractor:
     """The first stream also finds the speech."""
 
     def __init__(self, settings: StreamSettings, rate: int) -> None:
-        self._settings, self._subtraction = settings, Subtraction(settings.alpha)
+        self._settings = settings
+        self._subtraction = Subtraction(settings.alpha)
         short = FrontendConfig(rate, dither=0.0, use_energy=False, cepstral_lifter=0.0, root_compression=settings.root)
         long = replace(short, frame_length=_LONG_WINDOW_MS, preemphasis_coefficient=0.0)
         hertz = np.arange(long.fft_size // 2) * rate / long.fft_size
@@ -54,10 +56,8 @@ class StreamExtractor:
         # One FFT serves all the mel streams; the plain sum, last, tells digital silence.
         self._filters = list(dict.fromkeys(stream.filters for stream in settings.streams))
         mel = [mel_filters(replace(short, num_mel_bins=filters, num_ceps=1)) for filters in self._filters if filters]
-        self._short, self._long = (
-            FilterBank(short, np.vstack([*mel, np.ones((1, short.fft_size // 2), np.float32)])),
-            FilterBank(long, low),
-        )
+        self._short = FilterBank(short, np.vstack([*mel, np.ones((1, short.fft_size // 2), np.float32)]))
+        self._long = FilterBank(long, low)
         ends = accumulate(self._filters)
         self._columns = {filters: slice(end - filters, end) for filters, end in zip(self._filters, ends)}
         extra = long.window_samples - short.window_samples

@@ -39,13 +39,15 @@ class SpeakerBootstrap:
             if population and not (0 <= speakers.min() <= speakers.max() < population):
                 raise SvError(f"the speakers must be numbered from 0 to {population - 1}")
         if population:
-            count, numbers = population, np.array([model_speakers, test_speakers])
+            count = population
+            numbers = np.array([model_speakers, test_speakers])
         else:
             present, numbers = np.unique([model_speakers, test_speakers], return_inverse=True)
             count = len(present)
         first, second = numbers.reshape(2, -1).astype(np.int32)
         # The extra last row of weights is all ones, for trials with one speaker.
-        self._first, self._second = first, np.where(first == second, np.int32(count), second)
+        self._first = first
+        self._second = np.where(first == second, np.int32(count), second)
         self.target_speakers = len(np.unique(first[is_target]))
         self._is_target = is_target.astype(np.uint8)
         self._weights = np.ones((count + 1, round_up(draws)), np.float32)
@@ -84,7 +86,8 @@ class SpeakerBootstrap:
         A threshold here is the highest score that is rejected.
         """
         check_vector("the scores", scores, len(self._is_target))
-        targets, nontargets = np.flatnonzero(self._is_target), np.flatnonzero(self._is_target == 0)
+        targets = np.flatnonzero(self._is_target)
+        nontargets = np.flatnonzero(self._is_target == 0)
         allowed = false_accept * self._totals[1] * (1 + ROUNDING)
         thresholds = np.full(len(allowed), -np.inf)
         for block, weights in self._blocks(nontargets[np.argsort(-scores[nontargets])]):
@@ -103,7 +106,8 @@ class SpeakerBootstrap:
         """The EER of each draw that holds both kinds of trial."""
         check_vector("the scores", scores, len(self._is_target))
         order = np.argsort(scores)
-        is_target, changes = self._is_target[order], np.append(np.diff(scores[order]) != 0, True)
+        is_target = self._is_target[order]
+        changes = np.append(np.diff(scores[order]) != 0, True)
         # Along a run of untied nontargets the ROC is one straight line.
         plain = changes & np.append(True, changes[:-1]) & (is_target == 0)
         corners = changes & ~(plain & np.append(plain[1:], False))

@@ -19,10 +19,12 @@ def fit_calibration(scores: np.ndarray, is_target: np.ndarray, p_target: float =
     if len(scores) != len(is_target) or not np.isfinite(scores).all():
         raise SvError(f"there must be one row of finite scores for each of the {len(is_target)} labels")
     measured = (scores != NO_SPEECH_SCORE).all(axis=1)
-    scores, is_target = scores[measured], is_target[measured]
+    scores = scores[measured]
+    is_target = is_target[measured]
     if is_target.all() or not is_target.any():
         raise SvError("calibration needs both target and nontarget trials")
-    mean, spread = scores.mean(axis=0), np.maximum(scores.std(axis=0), 1e-12)
+    mean = scores.mean(axis=0)
+    spread = np.maximum(scores.std(axis=0), 1e-12)
     signed = np.column_stack([(scores - mean) / spread, np.ones(len(scores))]) * np.where(is_target, 1, -1)[:, None]
     weights = np.where(is_target, p_target / is_target.sum(), (1 - p_target) / (~is_target).sum())
     prior = signed[:, -1] * math.log(p_target / (1 - p_target))

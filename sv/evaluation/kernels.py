@@ -15,8 +15,10 @@ def weighted_eers(
     """
     for draw in range(0, draws, 16):
         for lane in range(16):
-            work[lane], work[16 + lane] = 1 / totals[draw + lane], 1 / totals[draws + draw + lane]
-        per_target, per_nontarget = load(work, 0), load(work, 16)
+            work[lane] = 1 / totals[draw + lane]
+            work[16 + lane] = 1 / totals[draws + draw + lane]
+        per_target = load(work, 0)
+        per_nontarget = load(work, 16)
         missed = rejected = lost = last_miss = eer = splat(0.0)
         last_gap = splat(1.0)
         for i in range(count):
@@ -27,10 +29,12 @@ def weighted_eers(
                 # A compensated sum: plain float32 stops counting at 2**24.
                 weight += lost
                 total = rejected + weight
-                lost, rejected = weight - (total - rejected), total
+                lost = weight - (total - rejected)
+                rejected = total
             if ends_tie[i]:
                 miss = missed * per_target
                 gap = 1 - rejected * per_nontarget - miss
                 eer = where(last_gap > 0, last_miss + (miss - last_miss) * last_gap / (last_gap - gap), eer)
-                last_miss, last_gap = miss, gap
+                last_miss = miss
+                last_gap = gap
         store(out, draw, eer)

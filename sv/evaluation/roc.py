@@ -23,7 +23,8 @@ class Roc:
             raise SvError("the target and the nontarget scores must each be a vector")
         if not len(targets) or not len(nontargets):
             raise SvError(f"there are {len(targets)} target and {len(nontargets)} nontarget trials; both are needed")
-        self.targets, self.nontargets = np.sort(targets), np.sort(nontargets)
+        self.targets = np.sort(targets)
+        self.nontargets = np.sort(nontargets)
         if not np.isfinite([*self.targets[[0, -1]], *self.nontargets[[0, -1]]]).all():
             raise SvError("a score is not finite")
 
@@ -43,7 +44,8 @@ class Roc:
     @cached_property
     def _crossing(self) -> tuple[float, float]:
         """The highest score at which misses are rarer than false alarms, and the next score up."""
-        below, above = -np.inf, np.inf
+        below = -np.inf
+        above = np.inf
         for scores in (self.targets, self.nontargets):
             first = bisect_left(scores, True, key=lambda score: bool(np.greater_equal(*self.rates(score))))
             below = max(below, scores[first - 1]) if first else below
@@ -81,9 +83,11 @@ class Roc:
         """The shares of targets and of nontargets in each side of the ROC's convex hull, by rising score."""
         from scipy.optimize import isotonic_regression
 
-        targets, nontargets = np.diff(self.corners[0]), -np.diff(self.corners[1])
+        targets = np.diff(self.corners[0])
+        nontargets = -np.diff(self.corners[1])
         used = targets + nontargets > 0
-        targets, nontargets = targets[used], nontargets[used]
+        targets = targets[used]
+        nontargets = nontargets[used]
         starts = isotonic_regression(targets / (targets + nontargets), weights=targets + nontargets).blocks[:-1]
         return np.add.reduceat(targets, starts), np.add.reduceat(nontargets, starts)
 

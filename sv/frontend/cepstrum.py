@@ -14,7 +14,8 @@ _kernels = Kernels("sv.frontend.kernels")
 
 def cepstral_matrix(config: FrontendConfig) -> np.ndarray:
     """The (static_dim, bins) map from log-mel energies to cepstra, lifter included."""
-    bins, index = config.num_mel_bins, np.arange(config.num_ceps)[:, None]
+    bins = config.num_mel_bins
+    index = np.arange(config.num_ceps)[:, None]
     matrix = np.sqrt(2 / bins) * np.cos(np.pi / bins * (np.arange(bins) + 0.5) * index)
     if config.cepstral_lifter:
         matrix *= 1 + config.cepstral_lifter / 2 * np.sin(np.pi * index / config.cepstral_lifter)

@@ -95,7 +95,8 @@ class FrontendConfig:
         return 0 if self.snip_edges else self.shift_samples // 2 - self.window_samples // 2
 
     def count_frames(self, samples: int) -> int:
-        shift, window = self.shift_samples, self.window_samples
+        shift = self.shift_samples
+        window = self.window_samples
         frames = 1 + (samples - window) // shift if self.snip_edges else (samples + shift // 2) // shift
         if frames < 1:
             raise SvError(f"{samples} samples are too few for one frame of {window}")

@@ -61,7 +61,8 @@ def _convolve(values: np.ndarray, taps: np.ndarray, dilation: int) -> np.ndarray
 
 def log_odds(features: np.ndarray) -> tuple[float, np.ndarray]:
     """Return the log odds that a block holds a talker at all, and that each of its frames holds their speech."""
-    weights, hidden = _weights(), features
+    weights = _weights()
+    hidden = features
     for layer, dilation in enumerate(DILATIONS):
         output = np.maximum(_convolve(hidden, weights[f"taps{layer}"], dilation) + weights[f"bias{layer}"], 0)
         hidden = hidden + output if layer else output

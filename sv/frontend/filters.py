@@ -26,7 +26,9 @@ def _mel(hertz: np.ndarray | float) -> np.ndarray:
 
 def filter_edges(config: FrontendConfig) -> np.ndarray:
     """In Hz: filter i rises from edge i to edge i + 1, and falls to edge i + 2."""
-    low, high, warp = config.low_freq, config.top_frequency, config.vtln_warp
+    low = config.low_freq
+    high = config.top_frequency
+    warp = config.vtln_warp
     edges = 700 * np.expm1(np.linspace(_mel(low), _mel(high), config.num_mel_bins + 2) / 1127)
     if warp == 1:
         return edges
@@ -41,7 +43,8 @@ def mel_filters(config: FrontendConfig) -> np.ndarray:
     """(filters, fft_size // 2) weights; the Nyquist bin is unused, as in Kaldi."""
     edges = _mel(filter_edges(config))[:, None]
     bins = _mel(np.arange(config.fft_size // 2) * config.sample_frequency / config.fft_size)
-    rising, falling = (bins - edges[:-2]) / (edges[1:-1] - edges[:-2]), (edges[2:] - bins) / (edges[2:] - edges[1:-1])
+    rising = (bins - edges[:-2]) / (edges[1:-1] - edges[:-2])
+    falling = (edges[2:] - bins) / (edges[2:] - edges[1:-1])
     weights = np.maximum(np.minimum(rising, falling), 0).astype(np.float32)
     if not weights.any(axis=1).all():
         raise SvError(f"--num-mel-bins={config.num_mel_bins} leaves a filter empty with a {config.fft_size}-point FFT")

@@ -182,7 +182,8 @@ def window_ranks(rows: Floats, count: int, width: int, starts: Ints, window: int
     """How many of each value's window lie below it, a tie counting a half. Rows are padded to 16s."""
     for t in range(count):
         for column in range(0, width, 16):
-            value, below = load(rows, t * width + column), splat(0.0)
+            value = load(rows, t * width + column)
+            below = splat(0.0)
             for u in range(starts[t], starts[t] + window):
                 other = load(rows, u * width + column)
                 below += where(other < value, 1.0, where(other == value, 0.5, 0.0))

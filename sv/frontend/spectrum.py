@@ -27,7 +27,8 @@ def _chunks(
     samples: np.ndarray, frames: int, config: FrontendConfig, dither: float, seed: int
 ) -> Iterator[tuple[int, int, np.ndarray]]:
     """The first frame, frame count and dithered float samples of each cache-sized run, with room for whole lanes."""
-    shift, window = config.shift_samples, config.window_samples
+    shift = config.shift_samples
+    window = config.window_samples
     if not config.snip_edges:
         samples = np.pad(samples, (window + shift, window + shift), mode="symmetric")
         samples = samples[window + shift + config.first_sample :]

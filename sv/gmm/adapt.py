@@ -17,7 +17,9 @@ def map_adapt(ubm: DiagGmm, stats: Stats, *, relevance: float = RELEVANCE, updat
     counts = stats.counts[:, None]
     mass = np.maximum(counts + relevance, 1e-10)
     prior = mass - counts
-    weights, means, variances = ubm.weights, ubm.means, ubm.variances
+    weights = ubm.weights
+    means = ubm.means
+    variances = ubm.variances
     mean = (stats.sums + prior * ubm.means) / mass
     if "m" in update:
         means = mean

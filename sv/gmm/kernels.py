@@ -49,8 +49,10 @@ def accumulate(
     wanted: int, block: int, work: Floats, totals: Doubles,
 ) -> float:  # fmt: skip
     """Add the first `wanted` rows of [1, x, x*x].T @ posteriors to totals, and return the log-likelihood."""
-    posteriors, sums = work, shifted(work, block * pitch)
-    expanded, likelihood = shifted(sums, terms * pitch), 0.0
+    posteriors = work
+    sums = shifted(work, block * pitch)
+    expanded = shifted(sums, terms * pitch)
+    likelihood = 0.0
     for number in range((count + block - 1) // block):
         first = number * block
         size = min(block, count - first)
@@ -59,7 +61,8 @@ def accumulate(
         )
         product = 1.0
         for t in range(size):
-            peaks, mass = splat(_LOWEST), splat(0.0)
+            peaks = splat(_LOWEST)
+            mass = splat(0.0)
             for at in range(t * pitch, (t + 1) * pitch - 16, 16):
                 peaks = maximum(peaks, load(posteriors, at))
             peak = lane_max(peaks)
@@ -76,7 +79,8 @@ def accumulate(
             likelihood += peak
             product *= total
             if t & 31 == 31:
-                likelihood, product = likelihood + math.log(product), 1.0
+                likelihood = likelihood + math.log(product)
+                product = 1.0
         likelihood += math.log(product)
         multiply(expanded, 1, terms, posteriors, sums, wanted, size, pitch - 16, pitch)
         for k in range(wanted):
@@ -87,7 +91,9 @@ def accumulate(
 
 @inline
 def _best(row: Floats, columns: int) -> int:
-    peaks, places, here = splat(_LOWEST), splat(0.0), signed_to_float(lane_numbers())
+    peaks = splat(_LOWEST)
+    places = splat(0.0)
+    here = signed_to_float(lane_numbers())
     for at in range(0, columns, 16):
         values = load(row, at)
         places = where(values > peaks, here + at, places)
@@ -109,11 +115,13 @@ def select(
         for slot in range(top):
             for t in range(size):
                 g = slot if top == gaussians else min(_best(shifted(work, t * pitch), pitch - 16), gaussians - 1)
-                chosen[(first + t) * top + slot], densities[(first + t) * top + slot] = g, work[t * pitch + g]
+                chosen[(first + t) * top + slot] = g
+                densities[(first + t) * top + slot] = work[t * pitch + g]
                 work[t * pitch + g] = _LOWEST
     lanes = signed_to_float(lane_numbers())
     for t in range(count):
-        peak, mass = densities[t * top], splat(0.0)
+        peak = densities[t * top]
+        mass = splat(0.0)
         for slot in range(top):
             peak = max(peak, densities[t * top + slot])
         for slot in range(0, top, 16):
@@ -132,9 +140,11 @@ def pack_differences(
     for block in range(0, models, 16):
         for g in range(gaussians):
             for m in range(block, min(block + 16, models)):
-                at, constant = (block * gaussians + 16 * g) * used + m - block, offsets[m * gaussians + g]
+                at = (block * gaussians + 16 * g) * used + m - block
+                constant = offsets[m * gaussians + g]
                 for d in range(dim):
-                    own, shared = precisions[m * precision_step + g * dim + d], ubm_precisions[g * dim + d]
+                    own = precisions[m * precision_step + g * dim + d]
+                    shared = ubm_precisions[g * dim + d]
                     mean = means[(m * gaussians + g) * dim + d] - np.float64(centre[d])
                     base = ubm_means[g * dim + d] - np.float64(centre[d])
                     constant -= 0.5 * (mean * mean * own - base * base * shared)
@@ -154,7 +164,8 @@ def _group_by_gaussian(chosen: Ints, count: int, top: int, gaussians: int, ends:
         ends[g + 1] += ends[g]
     for t in range(count):
         for pair in range(t * top, (t + 1) * top):
-            pairs[ends[chosen[pair]]], rows[ends[chosen[pair]]] = pair, t
+            pairs[ends[chosen[pair]]] = pair
+            rows[ends[chosen[pair]]] = t
             ends[chosen[pair]] += 1
 
 
@@ -164,19 +175,27 @@ def score_blocks(
     bank: Floats, used: int, blocks: Ints, num_blocks: int, index: Ints, work: Floats, totals: Doubles,
 ) -> None:  # fmt: skip
     """Add the frames' log-likelihood ratios for 16 models a block. A lane never depends on its neighbours."""
-    ends, pairs = index, shifted(index, gaussians + 1)
+    ends = index
+    pairs = shifted(index, gaussians + 1)
     rows = shifted(pairs, count * top)
     _group_by_gaussian(chosen, count, top, gaussians, ends, pairs, rows)
     for b in range(num_blocks):
         start = 0
         for g in range(gaussians):
-            weights, last = shifted(bank, 16 * used * (blocks[b] * gaussians + g)), ends[g] - 1
+            weights = shifted(bank, 16 * used * (blocks[b] * gaussians + g))
+            last = ends[g] - 1
             for i0 in range(start, last + 1, 4):
-                i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
-                x0, x1 = shifted(expanded, rows[i0] * terms), shifted(expanded, rows[i1] * terms)
-                x2, x3 = shifted(expanded, rows[i2] * terms), shifted(expanded, rows[i3] * terms)
-                sum0, sum1 = splat(posteriors[pairs[i0]]), splat(posteriors[pairs[i1]])
-                sum2, sum3 = splat(posteriors[pairs[i2]]), splat(posteriors[pairs[i3]])
+                i1 = min(i0 + 1, last)
+                i2 = min(i0 + 2, last)
+                i3 = min(i0 + 3, last)
+                x0 = shifted(expanded, rows[i0] * terms)
+                x1 = shifted(expanded, rows[i1] * terms)
+                x2 = shifted(expanded, rows[i2] * terms)
+                x3 = shifted(expanded, rows[i3] * terms)
+                sum0 = splat(posteriors[pairs[i0]])
+                sum1 = splat(posteriors[pairs[i1]])
+                sum2 = splat(posteriors[pairs[i2]])
+                sum3 = splat(posteriors[pairs[i3]])
                 for k in range(used):
                     weight = load(weights, 16 * k)
                     sum0 += weight * x0[k]
@@ -190,7 +209,8 @@ def score_blocks(
             start = last + 1
         total = splat(0.0)
         for t in range(count):
-            peak, mass = splat(_LOWEST), splat(0.0)
+            peak = splat(_LOWEST)
+            mass = splat(0.0)
             for pair in range(t * top, (t + 1) * top):
                 peak = maximum(peak, load(work, 16 * pair))
             for pair in range(t * top, (t + 1) * top):
@@ -207,7 +227,8 @@ def squared_distances(
     index: Ints, distances: Floats,
 ) -> None:  # fmt: skip
     """Each frame's squared Mahalanobis distance from its chosen Gaussians, whose whitening maps are in `bank`."""
-    ends, pairs = index, shifted(index, gaussians + 1)
+    ends = index
+    pairs = shifted(index, gaussians + 1)
     rows = shifted(pairs, count * top)
     _group_by_gaussian(chosen, count, top, gaussians, ends, pairs, rows)
     blocks = (dim + 15) // 16
@@ -215,9 +236,13 @@ def squared_distances(
     for g in range(gaussians):
         last = ends[g] - 1
         for i0 in range(start, last + 1, 4):
-            i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
-            x0, x1 = shifted(expanded, rows[i0] * terms), shifted(expanded, rows[i1] * terms)
-            x2, x3 = shifted(expanded, rows[i2] * terms), shifted(expanded, rows[i3] * terms)
+            i1 = min(i0 + 1, last)
+            i2 = min(i0 + 2, last)
+            i3 = min(i0 + 3, last)
+            x0 = shifted(expanded, rows[i0] * terms)
+            x1 = shifted(expanded, rows[i1] * terms)
+            x2 = shifted(expanded, rows[i2] * terms)
+            x3 = shifted(expanded, rows[i3] * terms)
             total0 = total1 = total2 = total3 = splat(0.0)
             for block in range(blocks):
                 weights = shifted(bank, 16 * (dim + 1) * (g * blocks + block))
@@ -232,6 +257,8 @@ def squared_distances(
                 total1 += white1 * white1
                 total2 += white2 * white2
                 total3 += white3 * white3
-            distances[pairs[i0]], distances[pairs[i1]] = lane_sum(total0), lane_sum(total1)
-            distances[pairs[i2]], distances[pairs[i3]] = lane_sum(total2), lane_sum(total3)
+            distances[pairs[i0]] = lane_sum(total0)
+            distances[pairs[i1]] = lane_sum(total1)
+            distances[pairs[i2]] = lane_sum(total2)
+            distances[pairs[i3]] = lane_sum(total3)
         start = last + 1

@@ -18,8 +18,10 @@ def _float32(values: np.ndarray) -> np.ndarray:
 
 def select_gaussians(gmm: DiagGmm, frames: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For checked frames: the (frames, top) best Gaussians, their log posteriors, and the rows [1, x, x*x]."""
-    (terms, pitch), count = gmm.coefficients.shape, len(frames)
-    expanded, chosen = np.empty((count + 4, terms), np.float32), np.empty((count, top), np.int32)
+    (terms, pitch) = gmm.coefficients.shape
+    count = len(frames)
+    expanded = np.empty((count + 4, terms), np.float32)
+    chosen = np.empty((count, top), np.int32)
     posteriors = np.zeros(count * top + LANES, np.float32)
     _kernels.select(
         *(frames, count, gmm.dim, gmm.centre, gmm.coefficients, terms, pitch),
@@ -39,7 +41,8 @@ class Scorer:
         if models.parent and lineage.differ(models.parent, ubm.fingerprint):
             raise SvError("the model comes from another UBM")
         require_count("top", top, 0, limits.GAUSSIANS)
-        self._ubm, self._top = ubm, min(top or ubm.num_gauss, ubm.num_gauss)
+        self._ubm = ubm
+        self._top = min(top or ubm.num_gauss, ubm.num_gauss)
         self._count, gaussians, dim = models.means.shape
         if (gaussians, dim) != ubm.means.shape:
             raise SvError(f"the models are {gaussians} x {dim}, but the UBM is {ubm.num_gauss} x {ubm.dim}")
@@ -59,7 +62,9 @@ class Scorer:
 
     def __call__(self, features: np.ndarray, models: np.ndarray | None = None) -> np.ndarray:
         """One score for each of the given model numbers, or for all."""
-        ubm, top, frames = self._ubm, self._top, self._ubm.check_features(features)
+        ubm = self._ubm
+        top = self._top
+        frames = self._ubm.check_features(features)
         models = np.arange(self._count) if models is None else np.asarray(models)
         if models.dtype.kind not in "iu" or not 0 <= models.min(initial=0) <= models.max(initial=0) < self._count:
             raise SvError(f"the model numbers must be whole numbers from 0 to {self._count - 1}")
@@ -68,7 +73,8 @@ class Scorer:
         blocks = np.flatnonzero(touched).astype(np.int32)
         step = max(_PAIRS_PER_CHUNK // top, 16)
         pairs = min(step, len(frames)) * top
-        index, work = np.empty(2 * pairs + ubm.num_gauss + 1, np.int32), aligned(pairs, LANES)
+        index = np.empty(2 * pairs + ubm.num_gauss + 1, np.int32)
+        work = aligned(pairs, LANES)
         totals = np.zeros((len(blocks), LANES))
         for start in range(0, len(frames), step):
             chosen, posteriors, expanded = select_gaussians(ubm, frames[start : start + step], top)

@@ -50,7 +50,8 @@ class ModelCheck:
             self._check_adaptation(model, changed)
 
     def _check_adaptation(self, model: DiagGmm, changed: list[str]) -> None:
-        previous, self._previous = self._previous, model
+        previous = self._previous
+        self._previous = model
         if previous is None:
             if not _keeps_the_order(model, self._ubm):
                 raise SvError("its Gaussians are not the UBM's, so it comes from another UBM")

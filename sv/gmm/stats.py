@@ -55,7 +55,8 @@ class Stats:
 def accumulate(gmm: DiagGmm, features: np.ndarray, *, squares: bool = True) -> Stats:
     """The statistics of (frames, D) features."""
     frames = gmm.check_features(features)
-    dim, centre = gmm.dim, gmm.centre
+    dim = gmm.dim
+    centre = gmm.centre
     terms, pitch = gmm.coefficients.shape
     wanted = terms if squares else round_up(dim + 1, 4)
     totals = np.zeros((wanted, pitch))

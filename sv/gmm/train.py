@@ -43,14 +43,17 @@ class UpdateOptions:
 
 def _split_heaviest(gmm: DiagGmm, vacant: np.ndarray) -> DiagGmm:
     """Fill each vacant place with half of the heaviest Gaussian. The arrays are changed in place."""
-    weights, means, variances = gmm.weights, gmm.means, gmm.variances
+    weights = gmm.weights
+    means = gmm.means
+    variances = gmm.variances
     weights[vacant] = 0
     for place in vacant:
         heaviest = int(np.argmax(weights))
         direction = gaussian(derive_seed("split", place), gmm.dim).astype(np.float64)
         step = _SPLIT_DISTANCE * np.sqrt(variances[heaviest]) * direction / np.linalg.norm(direction)
         weights[place] = weights[heaviest] = weights[heaviest] / 2
-        means[place], variances[place] = means[heaviest] + step, variances[heaviest]
+        means[place] = means[heaviest] + step
+        variances[place] = variances[heaviest]
         means[heaviest] -= step
     return DiagGmm(weights / weights.sum(), means, variances)
 
@@ -60,7 +63,8 @@ def update(stats: Stats, options: UpdateOptions | None = None) -> DiagGmm:
     options = options or UpdateOptions()
     if stats.squares.shape != stats.sums.shape:
         raise SvError("the statistics hold no variances")
-    total, counts = stats.counts.sum(), np.maximum(stats.counts, 1e-10)[:, None]
+    total = stats.counts.sum()
+    counts = np.maximum(stats.counts, 1e-10)[:, None]
     if stats.counts.max() < options.min_count:
         raise SvError(f"no Gaussian has {options.min_count:g} frames; there are {total:g} in all")
     overall = stats.squares.sum(axis=0) / total - (stats.sums.sum(axis=0) / total) ** 2

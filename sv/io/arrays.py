@@ -115,7 +115,8 @@ def _read_text(stream: BufferedReader, dtype: type) -> np.ndarray:
         if not line.endswith(b"\n"):
             raise SvError("the data is cut short, or is not a Kaldi object")
         return parse_numbers(line.split(), np.int32)
-    line, rows = line.lstrip()[1:], list[np.ndarray]()
+    line = line.lstrip()[1:]
+    rows = list[np.ndarray]()
     is_vector = b"]" in line
     while True:
         body, closed, rest = line.partition(b"]")

@@ -68,19 +68,25 @@ def _find_format(chunk: bytes, expected: str, find_numeric: NumberFinder | None)
 
 def _parse(chunk: bytes, layout: _Format, index: dict[bytes, int], lines_before: int) -> tuple[list[np.ndarray], int]:
     """The chunk's columns and its count of lines. `index` gives each new word the next number."""
-    text, width = np.frombuffer(chunk, np.uint8), layout.width
+    text = np.frombuffer(chunk, np.uint8)
+    width = layout.width
     lines = int(np.count_nonzero(text == ord("\n")))
     classes = np.zeros(256, np.uint8)
-    classes[list(f" \t\v\f{layout.separators}".encode())], classes[ord("\n")] = 1, 2
+    classes[list(f" \t\v\f{layout.separators}".encode())] = 1
+    classes[ord("\n")] = 2
     capacity = min(lines, len(chunk) // (2 * width)) + 1
-    table, spans = np.zeros(2 << (capacity * width).bit_length(), np.int32), np.empty((capacity * width, 2), np.int32)
-    words, numbers, counts = np.empty((width, capacity), np.int32), np.empty(capacity), np.zeros(2, np.int64)
+    table = np.zeros(2 << (capacity * width).bit_length(), np.int32)
+    spans = np.empty((capacity * width, 2), np.int32)
+    words = np.empty((width, capacity), np.int32)
+    numbers = np.empty(capacity)
+    counts = np.zeros(2, np.int64)
     bad = _kernels.split_columns(
         *(text, len(text), classes, width, layout.numeric, _POWERS),
         *(table, len(table) - 1, spans, words, numbers, capacity, counts),
     )
     if bad >= 0:
-        line, number = decode(chunk[bad : chunk.index(b"\n", bad)]), lines_before + chunk.count(b"\n", 0, bad) + 1
+        line = decode(chunk[bad : chunk.index(b"\n", bad)])
+        number = lines_before + chunk.count(b"\n", 0, bad) + 1
         finite = f", field {layout.numeric + 1} a finite number" if layout.numeric >= 0 else ""
         finite += " with a decimal point" * bool(finite and re.search(r"\d,\d", line))
         example = "" if line.split() == layout.example.split() else f" as in {layout.example!r}"
@@ -99,7 +105,8 @@ def read_columns(name: str, expected: str, find_numeric: NumberFinder | None) ->
         first = next(chunks, b"\n")
         layout = _find_format(first, expected, find_numeric)
         index: dict[bytes, int] = defaultdict(count().__next__)
-        parts, lines = [], first.count(b"\n", 0, layout.header_bytes)
+        parts = []
+        lines = first.count(b"\n", 0, layout.header_bytes)
         for chunk in chain([first[layout.header_bytes :]], chunks):
             part, chunk_lines = _parse(chunk, layout, index, lines)
             parts.append(part)

@@ -133,10 +133,12 @@ def _read_kaldi(folder: str, problems: list[str]) -> DataDir:
         problems.extend(f"{folder}/{name}, key {key}: is not in {other}" for key in keys if key not in table)
 
     data = DataDir(f"{folder}/wav.scp", read_map(f"{folder}/wav.scp", "key location*", problems), {})
-    listing, utterances = "wav.scp", dict(data.recordings)
+    listing = "wav.scp"
+    utterances = dict(data.recordings)
     if present("segments"):
         data.segments = _read_segments(f"{folder}/segments", problems)
-        listing, utterances = "segments", {key: segment.recording for key, segment in data.segments.items()}
+        listing = "segments"
+        utterances = {key: segment.recording for key, segment in data.segments.items()}
         lacking("segments", dict.fromkeys(utterances.values()), data.recordings, "wav.scp")
     if not utterances:
         problems.append(f"{folder}/{listing}: is empty")

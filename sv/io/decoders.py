@@ -142,7 +142,8 @@ def _join_frames(frames: Iterator[Any]) -> Iterator[Block]:
     waiting = av.AudioFifo()
 
     def take() -> Block:
-        joined, converter = waiting.read(), av.AudioResampler(format="flt")
+        joined = waiting.read()
+        converter = av.AudioResampler(format="flt")
         assert joined is not None
         parts = [part.to_ndarray() for part in converter.resample(joined) + converter.resample(None)]
         return np.concatenate(parts, axis=1).reshape(-1, joined.layout.nb_channels), joined.sample_rate

@@ -176,7 +176,8 @@ def read_exactly(stream: BufferedReader, size: int, prefix: bytes = b"") -> np.n
 
 
 def read_up_to(stream: BufferedReader, size: int, prefix: bytes = b"") -> np.ndarray:
-    data, end = bytearray(prefix), len(prefix) + size
+    data = bytearray(prefix)
+    end = len(prefix) + size
     while piece := stream.read(min(_PIECE, end - len(data))):
         data += piece
     return np.frombuffer(data, np.uint8)

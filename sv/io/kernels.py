@@ -11,7 +11,8 @@ def _digits(text: Bytes, at: int, value: int) -> tuple[int, int, int]:
     used = 0
     while _ZERO <= text[at] <= _ZERO + 9:
         if value < 10**17:
-            value, used = value * 10 + (text[at] - _ZERO), used + 1
+            value = value * 10 + (text[at] - _ZERO)
+            used = used + 1
         at += 1
     return value, at, used
 
@@ -25,7 +26,8 @@ def _number(text: Bytes, at: int, powers: Doubles) -> tuple[float, int]:
     exponent = at - start - used
     if text[at] == _POINT:
         mantissa, at, decimals = _digits(text, at + 1, mantissa)
-        exponent, used = exponent - decimals, used + decimals
+        exponent = exponent - decimals
+        used = used + decimals
     if used and text[at] | 32 == _E:
         negative = text[at + 1] == _MINUS
         written, at, used = _digits(text, at + 1 + (negative or text[at + 1] == _PLUS), 0)
@@ -55,7 +57,8 @@ def split_columns(
     """
     at = rows = known = 0
     while at < size:
-        line, column = at, 0
+        line = at
+        column = 0
         while True:
             while classes[text[at]] == 1:
                 at += 1
@@ -68,9 +71,11 @@ def split_columns(
                 if at < 0 or classes[text[at]] == 0:
                     return line
             else:
-                start, code = at, 0
+                start = at
+                code = 0
                 while classes[text[at]] == 0:
-                    code, at = code * 257 + text[at], at + 1
+                    code = code * 257 + text[at]
+                    at = at + 1
                 slot = (code * 0x1E3779B97F4A7C15 >> 36) & mask
                 while table[slot] and not (
                     spans[2 * table[slot] - 1] == at - start
@@ -78,14 +83,18 @@ def split_columns(
                 ):
                     slot = (slot + 1) & mask
                 if not table[slot]:
-                    spans[2 * known], spans[2 * known + 1], known = start, at - start, known + 1
+                    spans[2 * known] = start
+                    spans[2 * known + 1] = at - start
+                    known = known + 1
                     table[slot] = known
                 words[column * capacity + rows] = table[slot] - 1
             column += 1
         if 0 < column < columns:
             return line
-        rows, at = rows + (column > 0), at + 1
-    counts[0], counts[1] = rows, known
+        rows = rows + (column > 0)
+        at = at + 1
+    counts[0] = rows
+    counts[1] = known
     return -1
 
 
@@ -107,15 +116,18 @@ def print_scores(
         at = _copy_word(names, ends, tests[i], out, _copy_word(names, ends, models[i], out, at))
         out[at] = _MINUS
         at += millionths[i] < 0
-        value, length = abs(millionths[i]), 8
+        value = abs(millionths[i])
+        length = 8
         rest = value // 10**7
         while rest:
-            rest, length = rest // 10, length + 1
+            rest = rest // 10
+            length = length + 1
         for place in range(length - 1, -1, -1):
             if place == length - 7:
                 out[at + place] = _POINT
             else:
-                out[at + place], value = _ZERO + value % 10, value // 10
+                out[at + place] = _ZERO + value % 10
+                value = value // 10
         at = _copy_word(names, ends, endings[i], out, at + length)
     return at
 

@@ -57,7 +57,8 @@ def _whole_lines(stream: BufferedReader, promptly: bool) -> Iterator[bytes]:
         if not promptly and len(piece) < _CHUNK_BYTES:  # the end, so a short list is one chunk
             data += b"\n" * (not data.endswith(b"\n"))
         end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
-        chunk, rest = data[:end], data[end:]
+        chunk = data[:end]
+        rest = data[end:]
         if len(rest) > limits.LINE_BYTES:
             raise SvError(f"a line is longer than the limit of {limits.LINE_BYTES} bytes")
         if chunk:

@@ -53,7 +53,9 @@ def _read_gmm(stream: BufferedReader, binary: bool) -> DiagGmm:
     fields = _read_fields(
         stream, binary, b"</DiagGMM>", (b"<GCONSTS>", b"<WEIGHTS>", b"<MEANS_INVVARS>", b"<INV_VARS>")
     )
-    weights, scaled, precisions = fields[b"<WEIGHTS>"], fields[b"<MEANS_INVVARS>"], fields[b"<INV_VARS>"]
+    weights = fields[b"<WEIGHTS>"]
+    scaled = fields[b"<MEANS_INVVARS>"]
+    precisions = fields[b"<INV_VARS>"]
     _check_shapes(weights, scaled, precisions)
     if not (precisions.min() > 1e-18 and precisions.max() < 1e18 and np.abs(scaled).max() < 1e18):
         raise SvError("the model has a variance that is not positive, or a value that is out of range")

@@ -74,7 +74,9 @@ class Outputs:
 
     def open(self, name: str, *, is_archive: bool = False) -> BufferedWriter:
         """`name` is a path, `-` or `| command`. Devices and FIFOs are written in place."""
-        child, temporary, target = None, "", ""
+        child = None
+        temporary = ""
+        target = ""
         try:
             if name == "-":
                 descriptor = os.dup(1)

@@ -26,7 +26,8 @@ def _is_length(lengths: np.ndarray) -> np.ndarray:
 
 
 def _read_binary(stream: BufferedReader, frames: int) -> Posteriors:
-    pieces, found = [], [np.zeros(0, np.int64)]
+    pieces = []
+    found = [np.zeros(0, np.int64)]
     ahead = np.zeros(1, np.int64)  # cells of the last frame that are still to be read
     # No size is stored, and the next entry must stay unread. So each round reads what is sure to be this entry's.
     while count := int(ahead[0]) + frames:

@@ -44,7 +44,8 @@ def parse_output(text: str) -> Specifier:
     options, name = _split(text, {"t", "b", "f", "nf"})
     if "ark" not in options:
         raise SvError(f"{text}: writing to the files that an scp lists is not supported; use ark,scp:ARK,SCP")
-    ark, scp = name, None
+    ark = name
+    scp = None
     if "scp" in options:
         ark, _, scp = name.partition(",")
         if not ark or not scp or options.index("scp") < options.index("ark") or ark == "-" or ark[0] == "|":

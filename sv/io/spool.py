@@ -53,7 +53,8 @@ class FrameSpool:
             raise SvError(f"the features have dimension {frames.shape[1]}, but earlier ones have {self._dim}")
         with _naming_the_folder():
             self._file.write(np.ascontiguousarray(frames, np.float32).data)
-        self._rows, self._dim = self._rows + len(frames), frames.shape[1]
+        self._rows = self._rows + len(frames)
+        self._dim = frames.shape[1]
 
     def __len__(self) -> int:
         return self._rows

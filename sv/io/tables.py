@@ -46,7 +46,8 @@ class Entry(NamedTuple):
 
 
 def archive_entries(name: str, stream: BufferedReader, read: Reader = read_entry) -> Iterator[Entry]:
-    seen, key = set(), None
+    seen = set()
+    key = None
     while True:
         with blame(name if key is None else f"{name}, after key {key}"):
             token = read_token(stream)
@@ -83,7 +84,8 @@ def script_entries(name: str, rows: Iterator[list[str]], read: Reader = read_ent
             with blame(name, key), blame(location):
                 if path != current:
                     stack.close()
-                    current, stream = path, stack.enter_context(open_input(path))
+                    current = path
+                    stream = stack.enter_context(open_input(path))
                 seek(stream, offset)
                 value = take_range(read(stream), bounds)
             yield Entry(name, key, value)

@@ -13,7 +13,9 @@ from sv.io.trials import Trials, scores_for
 _LABELS = dict.fromkeys(("target", "tgt", "true", "1"), 1) | dict.fromkeys(
     ("nontarget", "non-target", "imp", "impostor", "imposter", "false", "0", "-1"), 0
 )
-_KEYS, _SIDES, _BITS = ["speaker", "utterance"], ("a", "b"), ("0", "1")
+_KEYS = ["speaker", "utterance"]
+_SIDES = ("a", "b")
+_BITS = ("0", "1")
 _DECISIONS = ("accept", "reject")
 _GENDERS = ("f", "m")
 _INDEXED_SEGMENT = re.compile(r"(?:(?:.*/)?(?P<stem>[^/]+)\.sph|(?P<name>.+?))(?::(?P<side>[ab]))?", re.IGNORECASE)
@@ -53,7 +55,8 @@ def _trials(words: list[str], fields: dict[str, np.ndarray]) -> Trials:
     if "indexed gender" in fields:
         numbers: dict[str, int] = {}
         renumbered = [numbers.setdefault(_indexed_segment(test), len(numbers)) for test in tests]
-        tests, test_index = list(numbers), np.array(renumbered, np.int32).take(test_index)
+        tests = list(numbers)
+        test_index = np.array(renumbered, np.int32).take(test_index)
     if "side" in fields:
         if not _all_among(words, fields["side"], _SIDES):
             raise SvError("the side or channel column must hold a or b")
@@ -68,7 +71,8 @@ def _trials(words: list[str], fields: dict[str, np.ndarray]) -> Trials:
 
 
 def _guess_trial_roles(columns: Columns) -> list[str]:
-    words, fields = columns.words, columns.fields
+    words = columns.words
+    fields = columns.fields
     if len(fields) == 3 and _all_among(words, fields[0], _BITS):
         if _all_among(words, fields[2], _BITS):
             raise SvError("both the first and the last column could be the label; write target and nontarget")

@@ -69,7 +69,8 @@ def scores_for(trials: Trials, scored: Trials) -> np.ndarray:
     have = scored.codes
     if np.array_equal(codes, have):
         return scored.scores
-    order, asked = np.argsort(have), np.argsort(codes)
+    order = np.argsort(have)
+    asked = np.argsort(codes)
     rows = np.empty(len(codes), np.int64)
     rows[asked] = order[np.minimum(np.searchsorted(have[order], codes[asked]), len(have) - 1)]
     if (missing := have[rows] != codes).any():
@@ -88,14 +89,13 @@ def write_scores(stream: BinaryIO, trials: Trials, scores: np.ndarray, accepted:
     if accepted is not None:
         endings += accepted
     names += [b"\n"] if accepted is None else [b" reject\n", b" accept\n"]
-    pool, ends = np.frombuffer(b"".join(names), np.uint8), np.cumsum([0, *map(len, names)])
+    pool = np.frombuffer(b"".join(names), np.uint8)
+    ends = np.cumsum([0, *map(len, names)])
     out = np.empty(min(len(trials), _PRINT_ROWS) * (2 * int(np.diff(ends).max()) + 32), np.uint8)
     for start in range(0, len(trials), _PRINT_ROWS):
         rows = slice(start, start + _PRINT_ROWS)
-        millionths, tests = (
-            np.rint(scores[rows] * 1e6).astype(np.int64),
-            trials.test_index[rows] + np.int32(len(trials.models)),
-        )
+        millionths = np.rint(scores[rows] * 1e6).astype(np.int64)
+        tests = trials.test_index[rows] + np.int32(len(trials.models))
         size = _kernels.print_scores(
             pool, ends, trials.model_index[rows], tests, millionths, endings[rows], len(tests), out
         )

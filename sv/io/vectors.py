@@ -52,7 +52,8 @@ def _buffered_run(stream: BufferedReader, size: int) -> Vectors:
     """Take the whole binary float vectors of this size that lie next in the stream's buffer."""
     entry = re.compile(rb"([!-\xff]+) %s(.{%d})" % (re.escape(_header(size)), 4 * size), re.DOTALL)
     ahead = stream.peek()
-    keys, bodies = [], []
+    keys = []
+    bodies = []
     at = 0
     while match := entry.match(ahead, at):
         keys.append(match[1])

@@ -11,7 +11,8 @@ from sv.errors import SvError
 
 MAGICS = (b"RIFF", b"RIFX", b"RF64")
 HEADER = struct.Struct("<4sI8sIHHIIHH4sI")  # the shortest: the format, and then the samples
-_PCM, _FLOAT = 1, 3
+_PCM = 1
+_FLOAT = 3
 # Sizes that sox, ffmpeg and arecord write when they cannot seek back; sox rounds its own down to whole frames.
 _UNKNOWN_SIZES = (range(1), range(0x7FFFE000, 0x7FFFF001), range(0x7FFFFFFF, 0x80000001), range(0xFFFFFFFE, 1 << 32))
 _SECOND_HEADER = re.compile(rb"WAVE(fmt |JUNK|LIST)")
@@ -149,7 +150,8 @@ def plain_mono_rate(data: np.ndarray) -> int:
 
 def wav_header(samples: np.ndarray, rate: int) -> bytes:
     """For (frames,) or (frames, channels) int16 or float32 samples."""
-    channels, width = samples.shape[1] if samples.ndim == 2 else 1, samples.itemsize
+    channels = samples.shape[1] if samples.ndim == 2 else 1
+    width = samples.itemsize
     if samples.nbytes >= 0x7FFFE000:
         raise SvError("the audio is too long for one WAV entry (2 GB); cut it with a segments file")
     form = (_PCM if width == 2 else _FLOAT, channels, rate, rate * channels * width, channels * width, 8 * width)

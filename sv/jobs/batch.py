@@ -56,13 +56,15 @@ class Batch:
 
 def _groups(jobs: Iterator[tuple[Entry, Any]]) -> Iterator[list[tuple[Entry, Any]]]:
     """Join jobs into groups that are worth the cost of sending to a worker."""
-    group, size = [], 0
+    group = []
+    size = 0
     for job in jobs:
         group.append(job)
         size += job[0].size()
         if len(group) == _GROUP_ENTRIES or size > _GROUP_BYTES:
             yield group
-            group, size = [], 0
+            group = []
+            size = 0
     if group:
         yield group
 

@@ -82,7 +82,9 @@ def _file_name(output: str) -> str:
 
 def parse_steps(data: bytes) -> list[list[str]]:
     """Split a plan into steps. Each is its word count and then its words, all ended by NUL."""
-    words, steps, at = os.fsdecode(data).split("\0")[:-1], [], 0
+    words = os.fsdecode(data).split("\0")[:-1]
+    steps = []
+    at = 0
     while at < len(words):
         if not words[at].isdigit() or at + int(words[at]) >= len(words):
             raise SvError("the plan is damaged")

@@ -68,7 +68,8 @@ def sum_by_speaker(
         return
     listing, groups = (spk2utt, read_spk2utt(spk2utt)) if isinstance(spk2utt, str) else (source, spk2utt)
     owners = owners_of(groups, listing)
-    left, totals = {speaker: len(keys) for speaker, keys in groups.items()}, dict[str, Total]()
+    left = {speaker: len(keys) for speaker, keys in groups.items()}
+    totals = dict[str, Total]()
     for key, part in batch.map(function, wanted_entries(batch, source, entries, owners, listing, "utterance")):
         observe(key, part)
         for speaker in owners[key]:
@@ -97,7 +98,8 @@ def score_trials(
     *lookups: Any,
 ) -> np.ndarray:
     """function(model numbers, value, *looked up) gives the scores of one test."""
-    scores, rows = np.empty(len(trials)), trials.by_test
+    scores = np.empty(len(trials))
+    rows = trials.by_test
     tests = wanted_entries(batch, source, entries, rows, listing, "utterance")
     for key, values in batch.map(lambda key, *found: function(trials.model_index[rows[key]], *found), tests, *lookups):
         scores[rows[key]] = values
@@ -107,7 +109,8 @@ def score_trials(
 
 def speaker_moments(batch: Batch, source: str, utt2spk: str) -> dict[str, np.ndarray]:
     """For each utterance, the moments of all its speaker's frames."""
-    parsed, speakers = parse_input(source), read_map(utt2spk, "utterance speaker")
+    parsed = parse_input(source)
+    speakers = read_map(utt2spk, "utterance speaker")
     name = str(parsed.ark or parsed.scp)
     if is_pipe(name) and not name.rstrip().endswith("|"):
         raise SvError("--utt2spk reads the features twice, so they cannot come from a pipe")

@@ -58,8 +58,10 @@ def _numba_defaults() -> Iterator[None]:
 @_numba_defaults()
 def compile_module(name: str, machine: Any) -> tuple[dict[str, dict[str, str]], bytes]:
     """Return each kernel's kinds of argument and of "return" by name, and an object file that defines sv_<kernel>."""
-    signatures, linked = {}, llvm.parse_assembly("")
-    linked.triple, linked.data_layout = machine.triple, str(machine.target_data)
+    signatures = {}
+    linked = llvm.parse_assembly("")
+    linked.triple = machine.triple
+    linked.data_layout = str(machine.target_data)
     for function in list(vars(importlib.import_module(name)).values()):
         if not getattr(function, "is_kernel", False):
             continue

@@ -23,9 +23,13 @@ class Convolver:
     def __call__(self, signal: np.ndarray, start: int, count: int) -> np.ndarray:
         """Samples `start` to `start + count` of the full convolution, as float32."""
         require_count("the number of samples", count, 1, 1 << 40)
-        hop, parts, size = self._hop, self._parts, 2 * self._hop
+        hop = self._hop
+        parts = self._parts
+        size = 2 * self._hop
         total = round_up(-(-count // hop))
-        out, work, plan = aligned(total * hop), aligned(2 * size + 2, LANES), fft_plan(size)
+        out = aligned(total * hop)
+        work = aligned(2 * size + 2, LANES)
+        plan = fft_plan(size)
         for first in range(0, total, _CHUNK_BLOCKS):
             blocks = min(_CHUNK_BLOCKS, total - first)
             needed = round_up(blocks + parts - 1)
@@ -33,7 +37,9 @@ class Convolver:
             piece = aligned((needed + 1) * hop)
             source = signal[max(origin, 0) : max(origin + len(piece), 0)]
             lead = max(-origin, 0)
-            piece[:lead], piece[lead : lead + len(source)], piece[lead + len(source) :] = 0, source, 0
+            piece[:lead] = 0
+            piece[lead : lead + len(source)] = source
+            piece[lead + len(source) :] = 0
             pitch = needed | LANES
             table = aligned(size + 2, pitch)
             _kernels.block_spectra(piece, needed, hop, size, *plan, work, table, pitch)

@@ -35,16 +35,16 @@ def filter_blocks(
     size: int, roots: Floats, order: Ints, work: Floats, out: Floats,
 ) -> None:  # fmt: skip
     """Output block j is the sum over p of the table's block j + p times the response's part p."""
-    hop, spectrum = size >> 1, shifted(work, NARROW * size)
+    hop = size >> 1
+    spectrum = shifted(work, NARROW * size)
     for first in range(0, blocks, NARROW):
         for k in range(hop + 1):
             rr = ii = ri = ir = splat_narrow(0.0)
             for p in range(parts):
-                real, imag = (
-                    load_narrow(table, 2 * k * pitch + first + p),
-                    load_narrow(table, (2 * k + 1) * pitch + first + p),
-                )
-                cos, sin = response[2 * (k * parts + p)], response[2 * (k * parts + p) + 1]
+                real = load_narrow(table, 2 * k * pitch + first + p)
+                imag = load_narrow(table, (2 * k + 1) * pitch + first + p)
+                cos = response[2 * (k * parts + p)]
+                sin = response[2 * (k * parts + p) + 1]
                 rr += real * cos
                 ii += imag * sin
                 ri += real * sin

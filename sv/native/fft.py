@@ -21,7 +21,8 @@ def _put(array: Floats, at: int, real: Vec, imag: Vec) -> None:
 @inline
 def _put_turned(array: Floats, at: int, real: Vec, imag: Vec, roots: Floats, root: int) -> None:
     if root:
-        cos, sin = roots[2 * root], roots[2 * root + 1]
+        cos = roots[2 * root]
+        sin = roots[2 * root + 1]
         real, imag = real * cos - imag * sin, real * sin + imag * cos
     _put(array, at, real, imag)
 
@@ -33,8 +34,14 @@ def _butterfly(data: Floats, quarter: int, roots: Floats, root: int) -> None:
     br, bi = _get(data, quarter)
     cr, ci = _get(data, 2 * quarter)
     dr, di = _get(data, 3 * quarter)
-    pr, pi, qr, qi = ar + cr, ai + ci, br + dr, bi + di
-    ur, ui, vr, vi = ar - cr, ai - ci, bi - di, dr - br
+    pr = ar + cr
+    pi = ai + ci
+    qr = br + dr
+    qi = bi + di
+    ur = ar - cr
+    ui = ai - ci
+    vr = bi - di
+    vi = dr - br
     _put(data, 0, pr + qr, pi + qi)
     _put_turned(data, quarter, pr - qr, pi - qi, roots, 2 * root)
     _put_turned(data, 2 * quarter, ur + vr, ui + vi, roots, root)
@@ -83,9 +90,14 @@ def real_fft(data: Floats, size: int, roots: Floats, order: Ints, spectrum: Floa
     for k in range(min(half // 2 + 1, bins)):
         ar, ai = _get(data, order[k])
         br, bi = _get(data, order[(half - k) & (half - 1)])
-        even_r, even_i, odd_r, odd_i = (ar + br) * 0.5, (ai - bi) * 0.5, (ai + bi) * 0.5, (br - ar) * 0.5
-        cos, sin = roots[2 * k], roots[2 * k + 1]
-        tr, ti = odd_r * cos - odd_i * sin, odd_r * sin + odd_i * cos
+        even_r = (ar + br) * 0.5
+        even_i = (ai - bi) * 0.5
+        odd_r = (ai + bi) * 0.5
+        odd_i = (br - ar) * 0.5
+        cos = roots[2 * k]
+        sin = roots[2 * k + 1]
+        tr = odd_r * cos - odd_i * sin
+        ti = odd_r * sin + odd_i * cos
         _put(spectrum, k, even_r + tr, even_i + ti)
         _put(spectrum, half - k, even_r - tr, ti - even_i)
 
@@ -97,9 +109,14 @@ def inverse_real_fft(spectrum: Floats, size: int, roots: Floats, order: Ints, da
     for k in range(half // 2 + 1):
         ar, ai = _get(spectrum, k)
         br, bi = _get(spectrum, half - k)
-        even_r, even_i, tr, ti = ar + br, ai - bi, ar - br, ai + bi
-        cos, sin = roots[2 * k], roots[2 * k + 1]
-        odd_r, odd_i = tr * cos + ti * sin, ti * cos - tr * sin
+        even_r = ar + br
+        even_i = ai - bi
+        tr = ar - br
+        ti = ai + bi
+        cos = roots[2 * k]
+        sin = roots[2 * k + 1]
+        odd_r = tr * cos + ti * sin
+        odd_i = ti * cos - tr * sin
         # Swapping the real and imaginary parts, before and after, inverts a forward transform.
         _put(spectrum, k, even_i + odd_r, even_r - odd_i)
         _put(spectrum, half - k, odd_r - even_i, even_r + odd_i)

@@ -65,7 +65,8 @@ class Kernels:
 def _bind(name: str, address: int, signature: list[str], settings: list[Any]) -> Callable[..., Any]:
     *kinds, result = signature
     function = ctypes.CFUNCTYPE(_SCALARS[result], *(_SCALARS.get(kind, ctypes.c_void_p) for kind in kinds))(address)
-    addressof, view = ctypes.addressof, ctypes.c_char.from_buffer
+    addressof = ctypes.addressof
+    view = ctypes.c_char.from_buffer
 
     def arrays_among(own_kinds: list[str]) -> list[tuple[int, np.dtype]]:
         return [(index, np.dtype(kind)) for index, kind in enumerate(own_kinds) if kind not in _SCALARS]

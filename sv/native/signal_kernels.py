@@ -34,7 +34,8 @@ def gaussian(seed: int, first: int, count: int, out: Floats) -> None:
     """Values first to first + count of the seed's stream, both multiples of 32, by the Box-Muller method."""
     for i in range(0, count, 32):
         state = _scramble(lane_numbers() + (first + i) // 2 + seed) ^ (seed >> 31)
-        one, other = _scramble(state), _scramble(state + 0x9E3779B9)
+        one = _scramble(state)
+        other = _scramble(state + 0x9E3779B9)
         radius = sqrt(maximum(-2 * log((signed_to_float(one >> 1) + 0.5) * 2.0**-31), 0.0))
         angle = signed_to_float(other) * (math.pi / 2**32)
         cosine = sine(math.pi / 2 - maximum(angle, 0 - angle))
@@ -53,7 +54,8 @@ def add_shorts(samples: Shorts, count: int, scale: float, out: Floats) -> None:
 @kernel
 def sum_squares(samples: Floats, count: int) -> float:
     """In short float32 runs, and in one order on every processor, which BLAS does not promise."""
-    total, whole = 0.0, count & -32
+    total = 0.0
+    whole = count & -32
     for start in range(0, whole, 4096):
         even = odd = splat(0.0)
         for i in range(start, min(start + 4096, whole), 32):
@@ -70,10 +72,13 @@ def round_to_shorts(samples: Floats, count: int, out: Shorts) -> int:
     """Returns 1 if the samples had to be scaled down to fit."""
     highs = lows = splat(0.0)
     for i in range(0, count & -16, 16):
-        highs, lows = maximum(highs, load(samples, i)), maximum(lows, 0 - load(samples, i))
-    high, low = lane_max(highs), lane_max(lows)
+        highs = maximum(highs, load(samples, i))
+        lows = maximum(lows, 0 - load(samples, i))
+    high = lane_max(highs)
+    low = lane_max(lows)
     for i in range(count & -16, count):
-        high, low = max(high, samples[i]), max(low, -samples[i])
+        high = max(high, samples[i])
+        low = max(low, -samples[i])
     excess = max(high / 32767.49, low / 32768.49)
     scale = np.float32(0.9999 / excess if excess > 1 else 1)
     for i in range(count):

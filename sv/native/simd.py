@@ -28,7 +28,8 @@ _ELEMENTS = {types.float32: ir.FloatType(), types.uint32: _I32, types.boolean: i
 
 class Vector(types.Type):
     def __init__(self, element: Any, lanes: int = LANES) -> None:
-        self.element, self.lanes = element, lanes
+        self.element = element
+        self.lanes = lanes
         self.llvm = ir.VectorType(_ELEMENTS[element], lanes)
         super().__init__(f"{element}x{lanes}")
 
@@ -39,7 +40,8 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.llvm)
 
 
-_FLOATS, _UINTS = Vector(types.float32), Vector(types.uint32)
+_FLOATS = Vector(types.float32)
+_UINTS = Vector(types.uint32)
 
 
 def _indices(values: Any) -> Any:
@@ -162,7 +164,8 @@ def on_cache_line(_: Any, pointer: Any) -> Any:
 @intrinsic
 def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     def emit(context: Any, builder: Any, condition: Any, a: Any, b: Any) -> Any:
-        a, b = _spread(context, builder, a, chosen, _FLOATS), _spread(context, builder, b, other, _FLOATS)
+        a = _spread(context, builder, a, chosen, _FLOATS)
+        b = _spread(context, builder, b, other, _FLOATS)
         return builder.select(condition, a, b)
 
     return _operation(_FLOATS, (mask, chosen, other), emit)

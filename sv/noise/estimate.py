@@ -10,7 +10,8 @@ from sv.native.loader import Kernels
 _kernels = Kernels("sv.noise.kernels")
 TRACKER_FRAMES = 300
 _TRACKER_STEPS = 12  # estimates in one window's length
-_SPEECH_SNR_DB, _SPEECH_RANGE_DB = 3.0, 40.0
+_SPEECH_SNR_DB = 3.0
+_SPEECH_RANGE_DB = 40.0
 _QUIET_SHARE = 0.15
 _GUARD_FRAMES = 3  # the padding's innermost frames overlap the speech
 
@@ -64,5 +65,6 @@ def detect_speech(mel: np.ndarray, noise: np.ndarray | None = None) -> np.ndarra
     check_matrix("the mel energies", mel)
     if noise is not None and noise.shape not in (mel.shape, mel.shape[1:]):
         raise SvError(f"the noise has shape {noise.shape}, but the mel energies have {mel.shape}")
-    level, snr = np.einsum("tb->t", mel), frame_snr(mel, track_noise(mel) if noise is None else noise)
+    level = np.einsum("tb->t", mel)
+    snr = frame_snr(mel, track_noise(mel) if noise is None else noise)
     return (snr > 10 ** (_SPEECH_SNR_DB / 10)) & (level > level.max() * 10 ** (-_SPEECH_RANGE_DB / 10))

@@ -21,7 +21,8 @@ def rounded_gain(samples: np.ndarray, noise: np.ndarray, power: float, *, is_whi
     def added_power(gain: float) -> float:
         return float(np.square(round_mixture(samples, np.float32(gain) * noise) - samples).mean(dtype=np.float64))
 
-    low, high = 0.0, 2 * (np.sqrt(power) + 1) / noise.std()
+    low = 0.0
+    high = 2 * (np.sqrt(power) + 1) / noise.std()
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         low, high = (middle, high) if added_power(middle) < power else (low, middle)

@@ -32,6 +32,7 @@ def subtract(mel: np.ndarray, noise: np.ndarray, options: Subtraction) -> np.nda
     check_noise(noise, mel.shape[1])
     if noise.ndim == 2 and len(noise) != len(mel):
         raise SvError(f"the noise has {len(noise)} frames, but the speech has {len(mel)}")
-    mel, noise = np.asarray(mel, np.float32), np.asarray(noise, np.float32)
+    mel = np.asarray(mel, np.float32)
+    noise = np.asarray(noise, np.float32)
     cleaned = mel - np.float32(options.alpha) * noise
     return np.maximum(cleaned, np.float32(options.beta) * mel, out=cleaned)

@@ -27,17 +27,17 @@ def random_colour(rate: float, generator: np.random.Generator, depth: float = 1.
 
 def random_clatter(rate: float, generator: np.random.Generator) -> NoiseSource:
     """Steady noise, with about three decaying bursts a second of another colour. Each call draws new bursts."""
-    steady, bursts = random_colour(rate, generator), random_colour(rate, generator, 0.7)
+    steady = random_colour(rate, generator)
+    bursts = random_colour(rate, generator, 0.7)
 
     def draw(seed: int, start: int, count: int) -> np.ndarray:
-        envelope, time = (
-            np.zeros(count, np.float32),
-            np.arange(round(0.375 * rate), dtype=np.float32) / np.float32(rate),
-        )
+        envelope = np.zeros(count, np.float32)
+        time = np.arange(round(0.375 * rate), dtype=np.float32) / np.float32(rate)
         for onset in generator.integers(count, size=1 + generator.poisson(3 * count / rate)):
             part = envelope[onset : onset + len(time)]
             part += 10 ** generator.uniform(0, 1.2) * np.exp(time[: len(part)] * (-1 / generator.uniform(0.006, 0.075)))
-        floor, ringing = steady(seed, start, count), bursts(seed ^ 0x5555_5555_5555, start, count)
+        floor = steady(seed, start, count)
+        ringing = bursts(seed ^ 0x5555_5555_5555, start, count)
         return floor + ringing * envelope * (mean_square(floor) / mean_square(ringing)) ** 0.5
 
     return draw

@@ -30,7 +30,9 @@ def _offsets(scene: Scene, numbers: np.ndarray) -> np.ndarray:
 
 
 def _pattern(scene: Scene) -> np.ndarray:
-    shape, facing, turn = scene.radiation, math.radians(scene.azimuth or 0), math.radians(scene.radiation.mic_azimuth)
+    shape = scene.radiation
+    facing = math.radians(scene.azimuth or 0)
+    turn = math.radians(scene.radiation.mic_azimuth)
     source = (0, 0, 0) if scene.azimuth is None else (shape.pattern_p, shape.pattern_q, shape.pattern_eps)
     omni = MIC_PATTERNS[shape.mic_pattern]
     return np.array(

@@ -18,13 +18,21 @@ def add_images(
 
     Row a of offsets and gains holds axis a's images -counts[a] to counts[a]; image n has made |n| reflections.
     """
-    face_x, face_y, p, q, eps = pattern[0], pattern[1], pattern[2], pattern[3], pattern[4]
-    mic_x, mic_y, mic_omni = pattern[5], pattern[6], pattern[7]
+    face_x = pattern[0]
+    face_y = pattern[1]
+    p = pattern[2]
+    q = pattern[3]
+    eps = pattern[4]
+    mic_x = pattern[5]
+    mic_y = pattern[6]
+    mic_omni = pattern[7]
     lanes = signed_to_float(lane_numbers())
     for i in range(-counts[0], counts[0] + 1):
         for j in range(-counts[1], counts[1] + 1):
-            x, y = offsets[counts[0] + i], offsets[pitch + counts[1] + j]
-            flat_squared, left = x * x + y * y, order - abs(i) - abs(j)
+            x = offsets[counts[0] + i]
+            y = offsets[pitch + counts[1] + j]
+            flat_squared = x * x + y * y
+            left = order - abs(i) - abs(j)
             if left < 0 or flat_squared > reach * reach:
                 continue
             flat = math.sqrt(flat_squared)
@@ -35,7 +43,8 @@ def add_images(
                 ahead = (x if i & 1 else -x) * face_x + (y if j & 1 else -y) * face_y
                 sideways = max(0.5 + 0.5 * ahead / flat, 0.0) ** p
             span = min(left, counts[2], int(math.sqrt(reach * reach - flat_squared) / height) + 1)
-            first, count = 2 * pitch + counts[2] - span, 2 * span + 1
+            first = 2 * pitch + counts[2] - span
+            count = 2 * span + 1
             for k in range(0, count, 16):
                 z = load(offsets, first + k)
                 distance = sqrt(z * z + flat_squared)
@@ -80,10 +89,12 @@ def decimate(grid: Floats, taps: Floats, width: int, count: int, out: Floats) ->
 def high_pass(signal: Floats, count: int, tangent: float) -> None:
     """Second-order Butterworth, in place; `tangent` is tan(pi * cutoff / rate)."""
     scale = 1 / (1 + math.sqrt(2) * tangent + tangent * tangent)
-    a1, a2 = 2 * (tangent * tangent - 1) * scale, (1 - math.sqrt(2) * tangent + tangent * tangent) * scale
+    a1 = 2 * (tangent * tangent - 1) * scale
+    a2 = (1 - math.sqrt(2) * tangent + tangent * tangent) * scale
     state1 = state2 = 0.0
     for n in range(count):
         value = signal[n] * scale
         result = value + state1
-        state1, state2 = state2 - 2 * value - a1 * result, value - a2 * result
+        state1 = state2 - 2 * value - a1 * result
+        state2 = value - a2 * result
         signal[n] = result

@@ -32,7 +32,8 @@ class Reverberator:
         keep_length: bool = True,
         keep_level: bool = True,
     ) -> None:
-        self._convolve, self._keep_level = Convolver(response), keep_level
+        self._convolve = Convolver(response)
+        self._keep_level = keep_level
         require_count("the direct path's sample", direct, 0, len(response) - 1)
         self._start = direct if align else 0
         self._extra = 0 if keep_length else len(response) - 1 - self._start

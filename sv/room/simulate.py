@@ -13,7 +13,8 @@ from sv.room.images import Images, render
 
 HIGH_PASS_HZ = 50.0  # every image is positive, so without this a slow offset outlasts the sound
 _TAIL = 1.1  # a full response lasts this many T60s after the direct path
-_AIM, _TOLERANCE = 0.01, 0.05
+_AIM = 0.01
+_TOLERANCE = 0.05
 _TRIES = 12
 _STARTS = (1, 0.7, 1.4, 0.5, 2, 0.35, 2.8, 0.25, 4)
 
@@ -42,11 +43,14 @@ def fit_walls(
     weights = _six(walls or (1.0,), "--walls", 1000)
     if not weights.any():
         raise SvError("--walls must let at least one wall absorb")
-    best, shapes = (math.inf, 0.0, weights, weights), [weights] if walls else [weights, np.repeat(scene.size, 2)]
+    best = (math.inf, 0.0, weights, weights)
+    shapes = [weights] if walls else [weights, np.repeat(scene.size, 2)]
     images = Images(scene, rate, seconds=full_duration(scene, t60), high_pass=high_pass)
     # With few echoes the measured decay jumps about, so a search that fails starts again elsewhere.
     for weights, start in itertools.product(shapes, _STARTS):
-        scale, too_low, too_high = start * predict_t60(scene.size, weights) / t60, 0.0, math.inf
+        scale = start * predict_t60(scene.size, weights) / t60
+        too_low = 0.0
+        too_high = math.inf
         for _ in range(_TRIES):
             reflection = np.exp(-scale * weights)
             response = images.render(reflection)

@@ -112,5 +112,6 @@ class Comparison:
 
     def difference(self, place: Place, against: Place) -> Estimate:
         """Return one row's EER less another's, in points."""
-        own, other = self.measures[place], self.measures[against]
+        own = self.measures[place]
+        other = self.measures[against]
         return self._estimate(own.eer - other.eer, own.draws - other.draws)

@@ -66,7 +66,8 @@ def det_figure(systems: dict[str, Roc], title: str = "") -> Figure:
         miss, false_alarm = ndtri(np.clip(roc.corners, 1e-7, 1 - 1e-7))
         axes.plot(false_alarm, miss, linewidth=1.3, linestyle=_DASHES[number // 10 % 4])
     _legend(axes, [f"{name} ({100 * roc.eer:.1f}%)" for name, roc in systems.items()])
-    ticks, labels = ndtri(_DET_TICKS / 100), [f"{tick:g}" for tick in _DET_TICKS]
+    ticks = ndtri(_DET_TICKS / 100)
+    labels = [f"{tick:g}" for tick in _DET_TICKS]
     axes.plot(ticks, ticks, color="grey", linewidth=0.6)
     axes.set(
         xticks=ticks, xticklabels=labels, yticks=ticks, yticklabels=labels, xlim=ticks[[0, -1]], ylim=ticks[[0, -1]]
@@ -149,7 +150,8 @@ def response_figure(response: np.ndarray, rate: float, title: str, scene: Scene 
     figure.suptitle(title)
     _draw_response(axes[-2], axes[-1], response, rate)
     if scene:
-        plan, (x, y, _) = axes[0], scene.source
+        plan = axes[0]
+        (x, y, _) = scene.source
         for name, point, marker in (("source", scene.source, "o"), ("mic", scene.mic, "s")):
             plan.plot(*point[:2], marker, clip_on=False)
             plan.annotate(name, (point[0], point[1]), xytext=(5, 6), textcoords="offset points")

@@ -27,7 +27,8 @@ def write_protocol(
     """Write each set in `jobs` shards below `folder`, and return the number of utterances that are in no set."""
     measured = splits.measure_recordings(data)
     require_one_rate(data.name, {key: rate for key, (_, rate) in measured.items()})
-    seconds, sets = splits.durations(data, measured), protocol.sets
+    seconds = splits.durations(data, measured)
+    sets = protocol.sets
     if study == "reverb":
         heard = protocols.room_sample(data.subset(sets["all/train"]), seconds, seed)
         heard.write(outputs, f"{folder}/room")

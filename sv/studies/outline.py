@@ -28,7 +28,8 @@ def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def outline(parts: Iterator[Audio]) -> Outline:
     """Trace a recording's consecutive parts, of which only one is held at a time. No peak is lost."""
-    seconds, values = [], []
+    seconds = []
+    values = []
     start = 0.0
     for part in parts:
         positions, extremes = _extremes(part.samples.reshape(len(part.samples), -1))

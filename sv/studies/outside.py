@@ -124,7 +124,8 @@ def run_enhancer(
     waiting = iter(utterances)
     while True:
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            source, target = f"{folder}/in", f"{folder}/out"
+            source = f"{folder}/in"
+            target = f"{folder}/out"
             os.mkdir(source)
             os.mkdir(target)
             rates = {}

@@ -116,7 +116,8 @@ def _describe_days(speech: DataDir, trials: Trials, models: dict[str, list[str]]
     source = sources(speech)
     counts = Counter[str]()
     for row in np.flatnonzero(trials.labels()):
-        test, enrolled = trials.tests[trials.test_index[row]], models[trials.models[trials.model_index[row]]]
+        test = trials.tests[trials.test_index[row]]
+        enrolled = models[trials.models[trials.model_index[row]]]
         counts["itself"] += any(source[key] == source[test] for key in enrolled)
         counts["apart"] += test in days and all(days.get(key, days[test]) != days[test] for key in enrolled)
     apart = f"By the folders, {counts['apart']:,} of {trials.labels().sum():,} target trials span two recording days."

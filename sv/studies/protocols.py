@@ -10,9 +10,14 @@ from sv.native.random import derive_seed
 
 Trial = tuple[str, str, bool]
 
-_ENROL, _TESTS, _TIMIT_IMPOSTORS = 6, 6, 20
-_APASCI_SPEAKERS, _APASCI_TRAINING, _APASCI_ENROL = 164, 80, 10
-_ROOM_SECONDS, _ROOM_TALKERS = 60.0, 6
+_ENROL = 6
+_TESTS = 6
+_TIMIT_IMPOSTORS = 20
+_APASCI_SPEAKERS = 164
+_APASCI_TRAINING = 80
+_APASCI_ENROL = 10
+_ROOM_SECONDS = 60.0
+_ROOM_TALKERS = 6
 _ROLES = {"train": "train", "ubm": "train", "enrol": "enrol", "enroll": "enrol", "test": "test"}
 
 
@@ -36,7 +41,8 @@ class Protocol:
     def add_group(self, group: str, enrol: list[str], trials: list[Trial]) -> None:
         if {is_target for *_, is_target in trials} != {True, False}:
             raise SvError(f"group {group} needs at least two speakers to try, each with two utterances or more")
-        self.sets[f"{group}/enrol"], self.sets[f"{group}/test"] = enrol, sorted({test for _, test, _ in trials})
+        self.sets[f"{group}/enrol"] = enrol
+        self.sets[f"{group}/test"] = sorted({test for _, test, _ in trials})
         self.trials[group] = trials
 
 
@@ -48,7 +54,8 @@ def all_pairs(
     models: Iterable[str], tests: Iterable[str], data: DataDir, genders: dict[str, str] | None = None
 ) -> list[Trial]:
     """Every model against every test, or with `genders` those of its own gender."""
-    models, speakers = sorted(models), data.utt2spk
+    models = sorted(models)
+    speakers = data.utt2spk
     return [
         (m, t, m == speakers[t]) for t in tests for m in models if not genders or genders[m] == genders[speakers[t]]
     ]
@@ -69,7 +76,8 @@ def shuffled_utterances(data: DataDir, seed: int) -> dict[str, list[str]]:
 
 def _enrol_and_test(speakers: list[str], utterances: dict[str, list[str]]) -> tuple[list[str], list[str]]:
     """Six enrol and up to six test; a speaker with fewer than seven gives half to each."""
-    enrol, test = [], []
+    enrol = []
+    test = []
     for keys in (utterances[speaker] for speaker in speakers):
         count = _ENROL if len(keys) > _ENROL else (len(keys) + 1) // 2
         enrol += keys[:count]
@@ -81,14 +89,13 @@ def noise_protocol(
     data: DataDir, seed: int, timit_targets: set[str] | None = None, *, open_set: bool = False, dev: bool = False
 ) -> Protocol:
     """In an open set, as always in TIMIT, the impostors are people whom no training has heard."""
-    protocol, utterances, background = (
-        Protocol("TIMIT" if timit_targets else "other"),
-        shuffled_utterances(data, seed),
-        [],
-    )
+    protocol = Protocol("TIMIT" if timit_targets else "other")
+    utterances = shuffled_utterances(data, seed)
+    background = []
     for gender, speakers in shuffled_by_gender(data, seed).items():
         others = [speaker for speaker in speakers if speaker not in (timit_targets or ())]
-        spare, others = others[: len(others) // 4], others[len(others) // 4 :]
+        spare = others[: len(others) // 4]
+        others = others[len(others) // 4 :]
         targets = sorted(set(speakers) & timit_targets) if timit_targets else others[:: 1 + open_set]
         enrol, test = _enrol_and_test(targets, utterances)
         if timit_targets:
@@ -153,7 +160,8 @@ def reverb_protocol(data: DataDir, seed: int, manifest: str | None = None) -> Pr
 def room_sample(training: DataDir, seconds: dict[str, float], seed: int) -> DataDir:
     """Up to a minute of the training speech, and at most a quarter of it, to be heard in the room."""
     keys = shuffled(training.utt2spk, seed, "room")
-    chosen, left = [], min(_ROOM_SECONDS, sum(seconds[key] for key in keys) / 4)
+    chosen = []
+    left = min(_ROOM_SECONDS, sum(seconds[key] for key in keys) / 4)
     for key in keys:
         if seconds[key] <= left:
             chosen.append(key)

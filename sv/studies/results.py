@@ -62,7 +62,8 @@ def _groups(trials: Trials, data: DataDir, speakers: Sides) -> dict[str, np.ndar
 
 def evaluate(trials: Trials, data: DataDir, score_files: list[str], seed: int) -> Iterator[Row]:
     """Each file's path ends in condition/system."""
-    labels, speakers = trials.labels(), trial_speakers(trials, data.utt2spk)
+    labels = trials.labels()
+    speakers = trial_speakers(trials, data.utt2spk)
     groups = _groups(trials, data, speakers)
     resamples = {
         name: SpeakerBootstrap(speakers[0][rows], speakers[1][rows], labels[rows], seed=seed)

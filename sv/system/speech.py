@@ -37,7 +37,8 @@ def cut_pauses(audio: Audio, is_speech: np.ndarray, shortest_seconds: float) -> 
     kept = []
     resume = 0
     for first, last in pauses.tolist():
-        start, end = first * detector.FRAME_SECONDS, last * detector.FRAME_SECONDS
+        start = first * detector.FRAME_SECONDS
+        end = last * detector.FRAME_SECONDS
         if end - start >= shortest_seconds:
             if first:
                 kept.append(audio.samples[resume : round((start + _MARGIN_SECONDS) * audio.rate)])

@@ -25,7 +25,8 @@ from sv.system.vectors import VectorSystem, sign
 
 Streams = list[np.ndarray]  # the (frames, D) features of each stream
 
-_UBM_FRAMES, _UBM_PASSES = 300_000, 6
+_UBM_FRAMES = 300_000
+_UBM_PASSES = 6
 _FEWEST_IN_COHORT = 100  # calibration leaves half of them, and fewer would scale tests by chance
 _WEIGHT_WITHOUT_COHORT = 0.3  # then only damping keeps a common kind of voice from matching everybody
 

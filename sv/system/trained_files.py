@@ -59,7 +59,9 @@ def _unpack_supervectors(bundle: Bundle) -> VectorSystem:
 
     settings = SupervectorSettings(**_with_streams(bundle.settings["supervectors"]))
     conditions = Conditions(**with_tuples(bundle.settings["conditions"]))
-    backgrounds, dampings, offsets = [], [], []
+    backgrounds = []
+    dampings = []
+    offsets = []
     count = settings.gaussians
     for number, stream in enumerate(settings.streams):
         dim = stream.cepstra + stream.deltas

@@ -65,7 +65,8 @@ class UbmSystem:
     def check(self, speaker: Speaker) -> None:
         if not isinstance(speaker.model, DiagGmm):
             raise SvError("the model was not enrolled with this system")
-        ubm, model = self.ubm, speaker.model
+        ubm = self.ubm
+        model = speaker.model
         if ubm.parent and not lineage.differ(ubm.parent, model.fingerprint):
             raise SvError("is the UBM, and the SYSTEM is a speaker's model: they are swapped")
         try:

@@ -31,7 +31,8 @@ def test_a_filter_is_scipys_butterworth_without_its_delay():
 
 @pytest.mark.parametrize("codec", CODECS)
 def test_a_telephone_keeps_the_speech_and_loses_the_treble(speech, codec):
-    plain, coded = telephone(speech, 16000), telephone(speech, 16000, codec)
+    plain = telephone(speech, 16000)
+    coded = telephone(speech, 16000, codec)
     assert coded.shape == speech.shape and coded.dtype == np.float32 and share_above(coded, 4200) < 1e-6
     assert coded.std() == pytest.approx(plain.std(), rel=0.25)
     assert 0.4 < correlate(coded, plain).max() / np.linalg.norm(coded) / np.linalg.norm(plain) < 0.99999

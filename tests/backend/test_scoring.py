@@ -21,7 +21,8 @@ def vectors_of(values):
 def test_a_score_is_the_ratio_of_joint_densities(rng, dim):
     plda = Plda(rng.normal(size=dim), np.eye(dim) + rng.normal(0, 0.1, (dim, dim)), rng.uniform(0, 5, dim))
     back = np.linalg.inv(plda.transform)
-    within, between = back @ back.T, back * plda.psi @ back.T
+    within = back @ back.T
+    between = back * plda.psi @ back.T
 
     def as_one_speaker(*vectors):
         count = len(vectors)

@@ -82,7 +82,8 @@ def test_subtraction_on_waveforms(sv, refused, rng):
     for name in ("a.b.wav", "tiny.wav"):
         assert (soundfile.read(f"same/{name}")[0] == soundfile.read(f"in/{name}")[0]).all()
     sv("spec-sub", "in", "out")
-    cleaned, stereo = soundfile.read("out/a.b.wav")[0], soundfile.read("out/deep/stereo.wav")[0]
+    cleaned = soundfile.read("out/a.b.wav")[0]
+    stereo = soundfile.read("out/deep/stereo.wav")[0]
     assert np.std(cleaned - clean) < 0.45 * np.std(noisy - clean)
     assert np.abs(stereo[:, 0] - cleaned).max() < 1e-3 and not stereo[:, 1].any()
     sv("spec-sub", "--alpha=100", "--beta=0.5", "in", "floor")

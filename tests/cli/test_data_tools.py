@@ -93,7 +93,8 @@ def test_copy_describe_and_plot(sv, voices):
 
 def test_an_outline_keeps_each_peak_where_it_is(rng):
     samples = rng.integers(-99, 99, (1_000_000, 2), "i2")
-    samples[123_457, 0], samples[-1, 1] = 32767, -32768
+    samples[123_457, 0] = 32767
+    samples[-1, 1] = -32768
     seconds, values = outline(Audio(part, 1000) for part in np.split(samples, [7, 300_000]))
     assert len(values) <= 8000 and values.max() == 32767 / 32768 and values.min() == -1
     assert seconds[values[:, 0].argmax()] == pytest.approx(123.457, abs=0.3)

@@ -44,7 +44,8 @@ def files(pipeline, own_folder):
 
 
 def assert_same_vectors(ours, theirs, tolerance=1e-3):
-    ours, theirs = read_vectors(ours), read_vectors(theirs)
+    ours = read_vectors(ours)
+    theirs = read_vectors(theirs)
     assert ours.keys == theirs.keys and theirs.values.std() > 0.01
     np.testing.assert_allclose(ours.values, theirs.values, atol=tolerance)
 
@@ -63,7 +64,8 @@ def test_posteriors_are_kaldis_both_ways(sv, kaldi, form):
     kaldi("gmm-global-get-post", "--n=5", "--min-post=0.025", "ubm", "scp:1.scp", f"{form}:theirs")
     sv("compute-posteriors", "--num-gselect=5", "ubm", "scp:1.scp", f"{form}:ours")
     kaldi("copy-post", "ark:ours", "ark:copied")
-    ours, theirs = posteriors_of("ark:copied"), posteriors_of("ark:theirs")
+    ours = posteriors_of("ark:copied")
+    theirs = posteriors_of("ark:theirs")
     assert (ours[0] == theirs[0]).mean() > 0.999
     agreed = [np.repeat(ours[0] == theirs[0], each[0]) for each in (ours, theirs)]
     np.testing.assert_allclose(ours[2][agreed[0]], theirs[2][agreed[1]], atol=1e-3)
@@ -78,7 +80,8 @@ def test_full_ubms_go_both_ways(sv, kaldi, binary):
         assert_close(*(getattr(load_model(each, FullGmm), name) for each in ("converted", "theirs")), 1e-5)
     sv("copy-table", f"--binary={binary}", "full", "copy")
     kaldi("ivector-extractor-init", "--use-weights=false", "--ivector-dim=5", "copy", "0.ie")
-    ubm, model = load_model("full", FullGmm), load_model("0.ie", IvectorModel)
+    ubm = load_model("full", FullGmm)
+    model = load_model("0.ie", IvectorModel)
     assert_close(model.precisions, ubm.precisions, 1e-6)
     assert_close(model.means, ubm.means, 1e-4)
 

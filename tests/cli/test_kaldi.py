@@ -12,7 +12,8 @@ from tests.support import read, scores_of, write
 
 
 def assert_close(ours, theirs, tolerance):
-    ours, theirs = read(ours), read(theirs)
+    ours = read(ours)
+    theirs = read(theirs)
     assert list(ours) == list(theirs)
     for key in ours:
         np.testing.assert_allclose(ours[key], theirs[key], atol=tolerance)
@@ -73,7 +74,8 @@ def test_exact_scores_are_kaldis_likelihoods(sv, kaldi, flags):
 
     sv("map-adapt", f"--update-flags={flags}", "--spk2utt=data/spk2utt", "ubm", "ark:feats.ark", "ark,scp:m.ark,m.scp")
     model, place = Path("m.scp").read_text().splitlines()[3].split()
-    base, own = likelihoods("ubm"), likelihoods(place)
+    base = likelihoods("ubm")
+    own = likelihoods(place)
     Path("trials").write_text("".join(f"{model} {key}\n" for key in base))
     ours = scores_of(
         sv("score", "--top=0", f"--adapted={flags != 'm'}", "ubm", "scp:m.scp", "scp:feats.scp", "trials", "-")
@@ -92,7 +94,8 @@ def test_statistics_and_models_interchange(sv, kaldi, binary):
     kaldi("gmm-global-est", binary, "ubm", "our.sum", "their.gmm")
     sv("update-ubm", binary, "their.sum", "our.gmm")
     kaldi("gmm-global-copy", "our.gmm", "copied.gmm")
-    ours, theirs = load("copied.gmm", DiagGmm), load("their.gmm", DiagGmm)
+    ours = load("copied.gmm", DiagGmm)
+    theirs = load("their.gmm", DiagGmm)
     for name in ("weights", "means", "variances"):
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=2e-3, atol=1e-4)
 
@@ -100,7 +103,8 @@ def test_statistics_and_models_interchange(sv, kaldi, binary):
 @pytest.mark.usefixtures("system")
 @pytest.mark.parametrize("variance", [False, True])
 def test_normalisation(sv, kaldi, variance):
-    norm_vars, suffix = f"--norm-vars={str(variance).lower()}", "-var" * variance
+    norm_vars = f"--norm-vars={str(variance).lower()}"
+    suffix = "-var" * variance
     kaldi("apply-cmvn-sliding", "--center=true", "--cmn-window=51", norm_vars, "ark:feats.ark", "ark:theirs")
     sv("normalize-feats", f"--method=sliding{suffix}", "--norm-window=51", "ark:feats.ark", "ark:ours")
     assert_close("ark:ours", "ark:theirs", 1e-4)

@@ -68,7 +68,8 @@ def test_verify_and_identify_agree(sv, any_system):
         text = sv("verify", "--json", "--threshold=0", f"--model=people/{name}.spk", *any_system, *CALLERS)
         return [answer["score"] for answer in answers(text)]
 
-    alice, bob = scores("alice"), scores("bob")
+    alice = scores("alice")
+    bob = scores("bob")
     assert alice[0] > bob[0] and bob[1] > alice[1]
     threshold = (alice[0] + max(alice[1:])) / 2
     lines = sv("verify", f"--threshold={threshold}", "--model=people/alice.spk", *any_system, *CALLERS).splitlines()
@@ -128,7 +129,8 @@ def test_a_programs_own_samples_are_checked(speech):
 
 
 def test_recordings_as_people_have_them(sv, refused, any_system):
-    audio, other = load(CALLERS[0], Audio), load(CALLERS[1], Audio)
+    audio = load(CALLERS[0], Audio)
+    other = load(CALLERS[1], Audio)
     fast = audio.resampled(44100).samples / 32768
     soundfile.write("stereo.wav", np.column_stack([fast, 0.8 * fast]), 44100, "FLOAT")
     soundfile.write("call.wav", np.column_stack([np.resize(other.samples, len(audio.samples)), audio.samples]), 16000)

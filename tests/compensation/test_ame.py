@@ -30,7 +30,8 @@ def by_integration(mean, variance, noise, alpha, beta):
 
 @pytest.mark.parametrize("alpha, beta", [(1, 0.1), (2.5, 0.02), (0.5, 0.1), (0, 0.1)])
 def test_means_match_numerical_integration(rng, gmm, alpha, beta):
-    noise, inverse = np.exp(rng.normal(13, 3, 26)), np.linalg.pinv(C)
+    noise = np.exp(rng.normal(13, 3, 26))
+    inverse = np.linalg.pinv(C)
     moved = enhance(gmm, noise, CONFIG, Subtraction(alpha, beta))
     for before, variances, after in zip(gmm.means, gmm.variances, moved.means):
         spread = np.diag(inverse @ np.diag(variances[:19]) @ inverse.T)
@@ -45,10 +46,8 @@ def test_limits_that_change_nothing(gmm, noise, subtraction):
 
 
 def test_a_stack_is_enhanced_as_its_models_are(rng, gmm):
-    stack, noise = (
-        DiagGmm(gmm.weights[None], gmm.means + rng.normal(size=(9, 3, 38)), gmm.variances[None]),
-        np.full(26, 1e5),
-    )
+    stack = DiagGmm(gmm.weights[None], gmm.means + rng.normal(size=(9, 3, 38)), gmm.variances[None])
+    noise = np.full(26, 1e5)
     alone = enhance(DiagGmm(gmm.weights, stack.means[7], gmm.variances), noise, CONFIG, Subtraction())
     np.testing.assert_array_equal(enhance(stack, noise, CONFIG, Subtraction()).means[7], alone.means)
 

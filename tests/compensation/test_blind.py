@@ -27,7 +27,8 @@ CONFIG = FrontendConfig(use_energy=False, delta_order=1, dither=0)
 
 @pytest.mark.parametrize("frames", [1, 40, 700])
 def test_the_tracker_is_the_mean_of_each_windows_quietest_frames(rng, frames):
-    mel, window = rng.lognormal(size=(frames, 5)).astype("f4"), min(frames, 120)
+    mel = rng.lognormal(size=(frames, 5)).astype("f4")
+    window = min(frames, 120)
     starts = [*range(0, frames - window, 10), frames - window]
     quiet = [
         mel[s : s + window][np.argsort(np.log(mel[s : s + window]).sum(axis=1))[: max(3, int(0.15 * window))]]
@@ -42,7 +43,8 @@ def test_the_tracker_follows_noise_that_rises_under_speech(rng, speech):
     clean = np.tile(speech, 12)
     gain = np.geomspace(10, 300, len(clean))
     noise = (rng.normal(size=len(clean)) * gain).astype("f4")
-    tracked, truth = track_noise(mel_energies(clean + noise, CONFIG)[0]), mel_energies(noise, CONFIG)[0]
+    tracked = track_noise(mel_energies(clean + noise, CONFIG)[0])
+    truth = mel_energies(noise, CONFIG)[0]
     errors = [
         10 * np.log10(tracked[t, 8:].sum() / truth[t - 20 : t + 20, 8:].mean(axis=0).sum())
         for t in range(200, len(truth) - 200, 100)
@@ -74,7 +76,8 @@ def test_copies_have_snrs_in_range_and_are_repeatable(speech):
 
 def test_a_channels_offset_is_recovered_from_unbalanced_speech(rng):
     ubm = random_gmm(rng, 8, 12)
-    chosen, offset = rng.choice(3, 4000), np.append(rng.normal(0, 0.7, 6), np.zeros(6))
+    chosen = rng.choice(3, 4000)
+    offset = np.append(rng.normal(0, 0.7, 6), np.zeros(6))
     frames = rng.normal(ubm.means[chosen], np.sqrt(ubm.variances[chosen])) + offset
     np.testing.assert_allclose(estimate_offset(ubm, frames, 6), offset, atol=0.1)
 
@@ -82,7 +85,9 @@ def test_a_channels_offset_is_recovered_from_unbalanced_speech(rng):
 def test_supervectors_match_the_literal_version(rng):
     ubm = random_gmm(rng, 3, 4)
     frames = (20 + rng.normal(size=(3000, 4)) @ rng.normal(size=(4, 4))).astype("f4")
-    shares, whiteners, parts = literal.posteriors(ubm, frames), fit_whiteners(ubm, frames, 50), []
+    shares = literal.posteriors(ubm, frames)
+    whiteners = fit_whiteners(ubm, frames, 50)
+    parts = []
     for share, mean, variances, whitener in zip(shares.T, ubm.means, ubm.variances, whiteners):
         counted = share * (share > 0.01)
         covariance = (((frames - mean).T * counted) @ (frames - mean) + 50 * np.diag(variances)) / (counted.sum() + 50)
@@ -104,18 +109,18 @@ def test_damping_inverts_the_leading_variances(rng):
 @pytest.mark.parametrize("power", [True, False])
 def test_vts_is_the_derivative_of_adding_noise(rng, power):
     config = replace(CONFIG, use_power=power)
-    forward, exponent = cepstral_matrix(config), 1 if power else 2
-    inverse, noise = np.linalg.pinv(forward), np.exp(rng.normal(10, 1, 23))
+    forward = cepstral_matrix(config)
+    exponent = 1 if power else 2
+    inverse = np.linalg.pinv(forward)
+    noise = np.exp(rng.normal(10, 1, 23))
 
     def heard(clean):
         return forward @ np.log(np.exp(inverse @ clean) ** exponent + noise**exponent) / exponent
 
-    mean, delta, variances, offset = (
-        forward @ rng.normal(10, 1, 23),
-        rng.normal(size=13),
-        rng.uniform(1, 9, 26),
-        rng.normal(size=26),
-    )
+    mean = forward @ rng.normal(10, 1, 23)
+    delta = rng.normal(size=13)
+    variances = rng.uniform(1, 9, 26)
+    offset = rng.normal(size=26)
     ubm = DiagGmm(np.ones(1), np.append(mean, delta)[None], variances[None])
     moved, models = vts.compensate(
         ubm, DiagGmm(np.ones((1, 1)), ubm.means[None] + offset, variances[None, None]), noise, config

@@ -143,7 +143,8 @@ def test_an_hour_of_stereo_fits_in_a_gigabyte(speech):
 
 
 def test_campplus_gives_pytorchs_answers(campplus, speech):
-    network, reference = load_network("campplus"), np.load(campplus.with_name("campplus-reference.npz"))
+    network = load_network("campplus")
+    reference = np.load(campplus.with_name("campplus-reference.npz"))
     for length in (120, 200, 298, 523):
         answer = network.embed_features(reference[f"feats_{length}"])
         np.testing.assert_allclose(answer, reference[f"embedding_{length}"], atol=1e-4)
@@ -171,7 +172,9 @@ def test_campplus_is_known_by_its_answer_not_its_bytes(sv, refused, campplus, mo
 
 
 def test_a_name_is_downloaded_once_at_its_revision():
-    content, published, asked = Path(write_toy("n.onnx", {})).read_bytes(), catalogue.NETWORKS["resnet34"], []
+    content = Path(write_toy("n.onnx", {})).read_bytes()
+    published = catalogue.NETWORKS["resnet34"]
+    asked = []
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
@@ -213,7 +216,8 @@ def test_the_real_hub(hub, refused, monkeypatch):
 
 
 def test_a_recording_that_enrols_is_not_embedded_again_as_a_test(sv, refused, voices, monkeypatch):
-    toy, other = write_toy("toy.onnx"), write_toy("other.onnx", seed=1)
+    toy = write_toy("toy.onnx")
+    other = write_toy("other.onnx", seed=1)
     sv("make-data", "--first=2", voices, "both")
     sv("make-data", "--first=1", voices, "enrol")
     Path("trials").write_text(

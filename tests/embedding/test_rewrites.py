@@ -27,7 +27,8 @@ def own_cache(own_folder, monkeypatch):
 def write_gated(path, opset, *, repeat="each", padded=False, branch=False, seed=0, smoothed=False):
     """Write one of CAM++'s layers, with segments of 50 frames, in the manner of several exporters."""
     generator = np.random.default_rng(seed)
-    nodes, weights = [], []
+    nodes = []
+    weights = []
 
     def add(kind, *inputs, **attributes):
         nodes.append(helper.make_node(kind, inputs, [f"t{len(nodes)}"], **attributes))
@@ -165,7 +166,8 @@ def test_a_stale_damaged_or_shared_entry_is_not_used(rng, monkeypatch, change):
         entry.write_bytes(content[:5000] + bytes(4) + content[5004:])
     else:
         entry.chmod(0o666)
-    prepare, calls = choice.prepare, []
+    prepare = choice.prepare
+    calls = []
     monkeypatch.setattr(choice, "prepare", lambda source: calls.append(source) or prepare(source))
     assert_own_answers(Graph("n.onnx"), rng)
     assert calls == ["n.onnx"]

@@ -12,7 +12,8 @@ from tests import literal
 
 
 def check_against_peers(scores, labels):
-    roc, costs = Roc(scores[labels], scores[~labels]), Costs(0.05, 10, 1)
+    roc = Roc(scores[labels], scores[~labels])
+    costs = Costs(0.05, 10, 1)
     false_alarm, hit, _ = roc_curve(labels, scores, drop_intermediate=False)
     assert roc.eer == pytest.approx(literal.crossing(false_alarm, 1 - hit))
     assert roc.hull_eer == pytest.approx(literal.crossing(*literal.lower_hull(zip(false_alarm, 1 - hit)).T))
@@ -56,7 +57,8 @@ def test_known_cases(targets, nontargets, eer):
 def simulate_trials(rng, speakers=40, tests=6):
     """Each speaker has an effect of their own, which makes trials dependent. The true EER is Phi(-separation / 2)."""
     model, test = (each.ravel() for each in np.meshgrid(np.arange(speakers), np.repeat(np.arange(speakers), tests)))
-    labels, (own, as_model, as_test) = model == test, rng.normal(size=(3, speakers))
+    labels = model == test
+    (own, as_model, as_test) = rng.normal(size=(3, speakers))
     shared = np.where(labels, 0.6 * own[model], 0.6 * (as_model[model] + as_test[test]) / np.sqrt(2))
     return model, test, labels, lambda separation: shared + 0.8 * rng.normal(size=len(labels)) + separation * labels
 
@@ -102,7 +104,8 @@ def test_intervals_cover_about_95_percent(rng):
     for seed in range(runs):
         model, test, labels, system = simulate_trials(rng)
         bootstrap = SpeakerBootstrap(model, test, labels, draws=400, seed=seed)
-        one, other = bootstrap.eers(system(2.5)), bootstrap.eers(system(2))
+        one = bootstrap.eers(system(2.5))
+        other = bootstrap.eers(system(2))
         for index, (truth, (low, high)) in enumerate(
             [(first, interval(one, 40)), (second - first, interval(other - one, 40))]
         ):

@@ -22,9 +22,12 @@ def peer(online, samples):
     "bins, ceps, length, repeats", [(23, 13, 25, 1), (26, 19, 20, 9), (40, 40, 64, 1), (10, 3, 10, 1)]
 )
 def test_mfcc_agrees_with_kaldi_native_fbank(speech, bins, ceps, length, repeats):
-    options, samples = knf.MfccOptions(), np.tile(speech, repeats)
-    options.frame_opts.dither, options.frame_opts.frame_length_ms = 0, length
-    options.mel_opts.num_bins, options.num_ceps = bins, ceps
+    options = knf.MfccOptions()
+    samples = np.tile(speech, repeats)
+    options.frame_opts.dither = 0
+    options.frame_opts.frame_length_ms = length
+    options.mel_opts.num_bins = bins
+    options.num_ceps = ceps
     config = FrontendConfig(dither=0, num_mel_bins=bins, num_ceps=ceps, frame_length=length)
     np.testing.assert_allclose(extract_features(samples, config), peer(knf.OnlineMfcc(options), samples), atol=1e-2)
 
@@ -32,7 +35,9 @@ def test_mfcc_agrees_with_kaldi_native_fbank(speech, bins, ceps, length, repeats
 @pytest.mark.parametrize("power", [True, False])
 def test_mel_energies_agree_with_kaldi_native_fbank(speech, power):
     options = knf.FbankOptions()
-    options.frame_opts.dither, options.use_log_fbank, options.use_power = 0, False, power
+    options.frame_opts.dither = 0
+    options.use_log_fbank = False
+    options.use_power = power
     mel, _ = mel_energies(speech, FrontendConfig(dither=0, use_power=power))
     np.testing.assert_allclose(mel, peer(knf.OnlineFbank(options), speech), rtol=5e-3)
 

@@ -24,7 +24,8 @@ def draw(rng, gmm, count):
 def test_statistics_match_the_literal_version(rng, count, dim, frames):
     gmm = random_gmm(rng, count, dim)
     x = draw(rng, gmm, frames)
-    stats, shares = accumulate(gmm, x), literal.posteriors(gmm, x)
+    stats = accumulate(gmm, x)
+    shares = literal.posteriors(gmm, x)
     for actual, values in (
         (stats.counts[:, None], np.ones((frames, 1))),
         (stats.sums, x),
@@ -78,7 +79,8 @@ def test_map_follows_reynolds(rng):
     means = a * (shares.T @ x / n) + (1 - a) * ubm.means
     variances = a * (shares.T @ x.astype(float) ** 2 / n) + (1 - a) * (ubm.variances + ubm.means**2) - means**2
     weights = a[:, 0] * n[:, 0] / 80 + (1 - a[:, 0]) * ubm.weights
-    full, plain = map_adapt(ubm, accumulate(ubm, x), update="mvw"), map_adapt(ubm, accumulate(ubm, x))
+    full = map_adapt(ubm, accumulate(ubm, x), update="mvw")
+    plain = map_adapt(ubm, accumulate(ubm, x))
     for actual, expected in (
         (full.means, means),
         (full.variances, variances),

@@ -111,7 +111,8 @@ def test_compressed_formats_from_files_pipes_and_standard_input(speech, name, co
 
 def test_opus_has_its_recordings_rate_and_length(speech):
     soundfile.write("a.opus", speech, 16000, "OPUS", format="OGG")
-    audio, expected = load("a.opus", Audio), 32768 * soundfile.read("a.opus")[0]
+    audio = load("a.opus", Audio)
+    expected = 32768 * soundfile.read("a.opus")[0]
     assert audio.rate == 16000 and np.std(audio.samples - expected) < 0.1 * expected.std()
 
 

@@ -39,10 +39,8 @@ def mutations(rng, data, count):
     for _ in range(count):
         changed = bytearray(data)
         for _ in range(rng.integers(1, 4)):
-            at, piece = (
-                rng.integers(len(changed) + 1),
-                pieces[rng.integers(len(pieces))] if rng.random() < 0.6 else rng.bytes(1),
-            )
+            at = rng.integers(len(changed) + 1)
+            piece = pieces[rng.integers(len(pieces))] if rng.random() < 0.6 else rng.bytes(1)
             changed[at : at + rng.choice([0, len(piece), len(piece), 6])] = piece
         yield bytes(changed)
 
@@ -61,7 +59,8 @@ def survives(reader, rng, data, count=1500, path="fuzzed"):
 @pytest.mark.parametrize("form", ["ark", "ark,t"])
 @pytest.mark.parametrize("kind", ["arrays", "model", "stats"])
 def test_fuzzed_archives(rng, form, kind):
-    gmm, matrix = random_gmm(rng, 2, 2), np.ones((2, 2), "f4")
+    gmm = random_gmm(rng, 2, 2)
+    matrix = np.ones((2, 2), "f4")
     tables = {
         "arrays": {"a": matrix, "b": np.ones(2), "c": np.int32([1, 2])},
         "model": {"a": gmm},

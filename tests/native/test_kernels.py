@@ -12,7 +12,8 @@ from sv.native.random import derive_seed, gaussian
     "length, taps", [(1, 1), (5, 3000), (1000, 63), (40_000, 9000), (70_001, 100), (9000, 150_000)]
 )
 def test_convolution_is_the_plain_sum(rng, length, taps):
-    signal, response = rng.normal(size=length).astype("f4"), rng.normal(size=taps)
+    signal = rng.normal(size=length).astype("f4")
+    response = rng.normal(size=taps)
     full = np.convolve(signal, response)
     for start in (0, taps // 2):
         np.testing.assert_allclose(

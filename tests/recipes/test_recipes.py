@@ -29,7 +29,8 @@ def test_every_noise_system_with_awkward_names(voices, rng):
     options = ["--snrs=10", "--noise", f"{AWKWARD}.wav", "--gains=12", "--alpha=1 2", "--nj=2"]
     done = recipe("timit-noise", AWKWARD, *options, work=f"{AWKWARD} work")
     os.rename(f"{AWKWARD} work", "work")
-    rows, condition = results(), f"{AWKWARD}_10dB"
+    rows = results()
+    condition = f"{AWKWARD}_10dB"
     assert {system for name, system, _ in rows if name == condition} == {
         "AC1",
         "AC2",

@@ -7,7 +7,9 @@ from sv.room.geometry import MIC_PATTERNS, Radiation, Scene
 from sv.room.images import render
 from tests import literal
 
-SIZE, SOURCE, MIC = (5.1, 3.7, 2.9), (1.3, 2.2, 1.6), (3.9, 0.8, 1.1)
+SIZE = (5.1, 3.7, 2.9)
+SOURCE = (1.3, 2.2, 1.6)
+MIC = (3.9, 0.8, 1.1)
 WALLS = np.array([0.9, 0.8, 0.7, 0.95, 0.5, 0.85])
 
 

@@ -43,7 +43,8 @@ def test_timit(sv, speech, case, twins):
     assert sv("make-protocol", "--study=noise", "timit") == "TIMIT 1 16000 336 f m\n"
     sv("make-protocol", "--study=noise", "timit", "data")
     for gender, count in (("f", 136), ("m", 326)):
-        enrol, test = read_data(f"data/{gender}/enrol/1"), read_data(f"data/{gender}/test/1")
+        enrol = read_data(f"data/{gender}/enrol/1")
+        test = read_data(f"data/{gender}/test/1")
         trials = read_trials(f"data/{gender}/test/1.trials")
         assert Counter(map(len, enrol.spk2utt.values())) == {6: count}
         assert Counter(Counter(zip(trials.model_index, trials.is_target)).values()) == {2: count, 20: count}
@@ -67,7 +68,8 @@ def test_other_corpora_keep_their_sets_apart(genders):
     assert len(background) == 8 and protocol.groups == (["f", "m"] if genders else ["all"])
     assert speakers(data, protocol.sets["dev/test"]) <= background
     for group in protocol.groups:
-        enrol, test = protocol.sets[f"{group}/enrol"], protocol.sets[f"{group}/test"]
+        enrol = protocol.sets[f"{group}/enrol"]
+        test = protocol.sets[f"{group}/test"]
         assert not set(enrol) & set(test) and not background & speakers(data, enrol + test)
         assert len(protocol.trials[group]) == len(test) * len(speakers(data, enrol))
     assert noise_protocol(data, 0, dev=True) == protocol != noise_protocol(data, 1, dev=True)
@@ -76,7 +78,8 @@ def test_other_corpora_keep_their_sets_apart(genders):
 def test_an_apasci_sized_corpus_gets_the_papers_split():
     data = corpus([21] * 164)
     protocol = reverb_protocol(data, 0)
-    train, enrol = protocol.sets["all/train"], protocol.sets["all/enrol"]
+    train = protocol.sets["all/train"]
+    enrol = protocol.sets["all/enrol"]
     assert (len(speakers(data, train)), len(enrol)) == (80, 840) and not speakers(data, train) & speakers(data, enrol)
     assert Counter(is_target for *_, is_target in protocol.trials["all"]) == {True: 924, False: 924 * 83}
 

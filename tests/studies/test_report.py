@@ -8,7 +8,8 @@ from scipy.stats import norm
 
 from tests.recipes.support import table, typeset
 
-SPEAKERS, TESTS = 40, 20
+SPEAKERS = 40
+TESTS = 20
 
 
 @pytest.fixture
@@ -20,7 +21,8 @@ def report(sv, rng):
     Path("data/utt2spk").write_text("".join(f"{key} {speaker}\n" for key, speaker in keys))
     trials = [(f"s{model}", key, f"s{model}" == speaker) for key, speaker in keys for model in range(SPEAKERS)]
     Path("trials").write_text("".join(f"{m} {t} {'target' if same else 'nontarget'}\n" for m, t, same in trials))
-    noise, is_target = rng.normal(size=len(trials)), np.array([same for *_, same in trials])
+    noise = rng.normal(size=len(trials))
+    is_target = np.array([same for *_, same in trials])
 
     def make(rows, *options):
         for path, function in rows.items():

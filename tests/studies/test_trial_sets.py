@@ -44,7 +44,8 @@ def test_made_trials_span_days_and_training_hears_nobody_in_them(sv, corpus, as_
     record("others/t1/a.wav")
     for options, training, strangers_only in (([], 3, 1), (["--train=others"], 1, 4)):
         sv("divide-trials", "--tests=3", "--nj=3", *options, corpus, "data")
-        models, speech = read_spk2utt("data/models"), read_data("data/corpus")
+        models = read_spk2utt("data/models")
+        speech = read_data("data/corpus")
         heard = set(read_data("data/background").spk2utt)
         assert len(heard) == training and not heard & set(speech.spk2utt)
         assert len(models) == 8 and all(

@@ -67,7 +67,9 @@ def test_a_rehearsal_tries_only_strangers_of_one_group(rng):
 class Spectrum:
     """A quick extractor: the long-term spectrum."""
 
-    rate, size, long_pause_seconds = 16000, 23, 3.0
+    rate = 16000
+    size = 23
+    long_pause_seconds = 3.0
     may_fork = False
 
     def __call__(self, samples):

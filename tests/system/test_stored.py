@@ -13,7 +13,8 @@ STORED = Path(__file__).parent / "stored"
 
 def test_a_robust_system_of_format_1():
     """A tiny design, trained on synthetic voices and adapted to a room."""
-    system, model = load_system(str(STORED / "robust-1.system")), read(f"ark:{STORED}/robust-1.models")["s0"]
+    system = load_system(str(STORED / "robust-1.system"))
+    model = read(f"ark:{STORED}/robust-1.models")["s0"]
     time = np.arange(16000)
     sweep = (
         3000 * np.sin(time * 0.08 + time * time * 2e-6) * np.sin(time * 6e-4) ** 4 + time * time * 7919 % 61
@@ -24,7 +25,8 @@ def test_a_robust_system_of_format_1():
 
 @pytest.mark.parametrize("name", ["robust-1", "robust-1-noise"])
 def test_format_1_enrols_and_scores_as_its_release_did(sv, name):
-    system, voices = STORED / f"{name}.system", STORED / "voices"
+    system = STORED / f"{name}.system"
+    voices = STORED / "voices"
     sv("enrol-robust", system, voices, "ark:models")
     released = read(f"ark:{STORED}/{name}.enrolled")
     for key, model in read("ark:models").items():

@@ -16,12 +16,15 @@ from sv.studies.protocols import all_pairs
 @switch("--same-gender", "Only pairs of one gender; both need a spk2gender.")
 def command(run: Run, enrol_folder: str, test_folder: str, target: str, same_gender: bool) -> None:
     """Try every speaker of ENROL on every utterance of TEST. Each is a data directory or a folder of speakers."""
-    enrol, test = read_data(enrol_folder), read_data(test_folder)
+    enrol = read_data(enrol_folder)
+    test = read_data(test_folder)
     with blame(test_folder):
         refuse_overlap(enrol, test)
     if same_gender and not (enrol.spk2gender and test.spk2gender):
         raise SvError(f"--same-gender needs a spk2gender in {enrol_folder} and in {test_folder}")
-    stream, models, genders = run.outputs.open(target), list(enrol.spk2utt), enrol.spk2gender | test.spk2gender
+    stream = run.outputs.open(target)
+    models = list(enrol.spk2utt)
+    genders = enrol.spk2gender | test.spk2gender
     for key in sorted(test.utt2spk):
         trials = all_pairs(models, [key], test, genders if same_gender else None)
         stream.write(format_trials(trials).encode(errors="surrogateescape"))

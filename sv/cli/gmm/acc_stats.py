@@ -27,14 +27,16 @@ from sv.parallel import ordered_map
 
 def _chunks(run: Run, source: str, ubm: DiagGmm) -> Iterator[np.ndarray]:
     """Utterances joined into runs long enough that the cost of each call is lost."""
-    pending, frames = [], 0
+    pending = []
+    frames = 0
     for entry in run.progress(read_entries(source)):
         with blame(entry.source, entry.key):
             pending.append(ubm.check_features(as_matrix(entry.load())))
         frames += len(pending[-1])
         if frames >= CHUNK_FRAMES:
             yield np.concatenate(pending) if len(pending) > 1 else pending[0]
-            pending, frames = [], 0
+            pending = []
+            frames = 0
     if pending:
         yield np.concatenate(pending)
 

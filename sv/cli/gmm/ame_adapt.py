@@ -37,7 +37,9 @@ def command(
     subtraction: Subtraction,
 ) -> None:
     """Enhance clean models for one noise and the spectral subtraction that the tests get."""
-    config, spectrum, ubm = read_feat_config(feat_config).config, load(noise, np.ndarray), load(ubm_file, DiagGmm)
+    config = read_feat_config(feat_config).config
+    spectrum = load(noise, np.ndarray)
+    ubm = load(ubm_file, DiagGmm)
     with blame(f"{ubm_file} with {feat_config} and {noise}"):
         enhanced = enhance(ubm, spectrum, config, subtraction)
     run.outputs.write(ubm_target, encode(enhanced))

@@ -24,7 +24,8 @@ def command(run: Run, ubm_file: str, source: str, target: str, feat_config: str)
 
     FEATS is about a minute of unlabelled speech from several people; it is held in memory.
     """
-    ubm, config = load(ubm_file, DiagGmm), read_feat_config(feat_config).config
+    ubm = load(ubm_file, DiagGmm)
+    config = read_feat_config(feat_config).config
     with blame(feat_config):
         check_model(config, ubm.dim)
     frames = [

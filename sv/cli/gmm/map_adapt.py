@@ -24,7 +24,8 @@ def command(
     """Make speaker models from a UBM by MAP adaptation."""
     if not update_flags or set(update_flags) - set("mvw"):
         raise SvError(f"--update-flags is {update_flags!r}, but takes the letters m, v and w")
-    ubm, writer = load(ubm_file, DiagGmm), run.table(target)
+    ubm = load(ubm_file, DiagGmm)
+    writer = run.table(target)
 
     def statistics(key: str, value: Value) -> Stats:
         return accumulate(ubm, as_matrix(value), squares="v" in update_flags)

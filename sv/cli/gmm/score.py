@@ -50,7 +50,9 @@ def command(
         refuse_options(vars(subtraction), "without --compensate=ame")
     if adapted and compensate == "vts":
         raise SvError("--compensate=vts needs models that differ from the UBM in their means only")
-    ubm, trials, stream = load(ubm_file, DiagGmm), read_trials(trial_file), run.outputs.open(target)
+    ubm = load(ubm_file, DiagGmm)
+    trials = read_trials(trial_file)
+    stream = run.outputs.open(target)
     stack = ModelStack(ubm, len(trials.models), adapted=adapted, any_parent=any_parent)
     each_model(run, model_table, trials, trial_file, lambda number, value: stack.put(number, expect(value, DiagGmm)))
     if noise:
@@ -64,7 +66,8 @@ def command(
     def score(models: np.ndarray, value: Value, spectrum: Value | None) -> np.ndarray:
         if spectrum is None:
             return scorer(as_matrix(value), models)
-        pair, vector = (ubm, stack.models.take(models)), expect(spectrum, np.ndarray)
+        pair = (ubm, stack.models.take(models))
+        vector = expect(spectrum, np.ndarray)
         if compensate == "vts":
             return Scorer(*vts.compensate(*pair, vector, config), top=top)(as_matrix(value))
         return Scorer(*(enhance(gmm, vector, config, subtraction) for gmm in pair), top=top)(as_matrix(value))

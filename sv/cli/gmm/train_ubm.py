@@ -27,7 +27,8 @@ def command(
 
     FEATS is read once, and kept in a temporary file under $TMPDIR.
     """
-    stream, frames = run.outputs.open(target), FrameSpool()
+    stream = run.outputs.open(target)
+    frames = FrameSpool()
     for entry in run.progress(read_entries(source)):
         with blame(entry.source, entry.key):
             frames.append(as_matrix(entry.load()))
@@ -35,5 +36,6 @@ def command(
     with blame(source):
         ubm = initialize(frames, num_gauss, options, seed=seed, threads=run.threads)
         for trained, stats in run.progress(em_passes(ubm, frames, num_iters, options, run.threads), num_iters):
-            ubm, run.notes = trained, [f"log-likelihood {stats.mean_log_likelihood:.4f} a frame"]
+            ubm = trained
+            run.notes = [f"log-likelihood {stats.mean_log_likelihood:.4f} a frame"]
     stream.write(encode(ubm, binary))

@@ -67,7 +67,8 @@ def command(
     corpus's own files can be given to other programs as they are.
     """
     experiment = _choose(corpus, trial_file, enrolment, train, tests=tests, base=relative_to, seed=seed)
-    speech, training = experiment.speech, experiment.training
+    speech = experiment.speech
+    training = experiment.training
     with blame(train or corpus):
         refuse_overlap(training, speech.subset(experiment.tests), role="training")
     seen = survey(speech, thorough=False)

@@ -18,9 +18,11 @@ def command(run: Run, trial_file: str, sources: tuple[str, ...], target: str) ->
     """
     if target != "-" and not target.endswith(".conf"):
         raise SvError(f"{target}: the last argument is the output, and must end in .conf")
-    trials, eers = read_trials(trial_file), dict[str, list[float]]()
+    trials = read_trials(trial_file)
+    eers = dict[str, list[float]]()
     for source in sources:
-        scores, labels = load_scores(source, trials)[0], trials.labels()
+        scores = load_scores(source, trials)[0]
+        labels = trials.labels()
         eers.setdefault(f"/{source}".split("/")[-2], []).append(100 * Roc(scores[labels], scores[~labels]).eer)
     best = min(eers, key=lambda setting: float(np.mean(eers[setting])))
     lines = [f"# {setting}: mean EER {np.mean(values):.2f}%" for setting, values in eers.items()]

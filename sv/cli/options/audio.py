@@ -26,14 +26,18 @@ class AudioWriter:
     """Writes to a table or, for one utterance, to a plain WAV or FLAC file."""
 
     def __init__(self, run: Run, target: str, as_float: bool, source: str = "-") -> None:
-        self._run, self._target, self._as_float = run, target, as_float
+        self._run = run
+        self._target = target
+        self._as_float = as_float
         is_table = is_specifier(target) or (target == "-" and not is_single_file(source))
-        self.table, self._written = run.table(target) if is_table else None, False
+        self.table = run.table(target) if is_table else None
+        self._written = False
 
     def encode(self, audio: Audio, original: Audio | None = None) -> tuple[bytes, bool]:
         """Do the part of the work that a worker can. Give the `original` where the stage may have made it fainter."""
         if self._as_float:
-            audio, scaled = Audio(audio.samples.astype(np.float32, copy=False), audio.rate), False
+            audio = Audio(audio.samples.astype(np.float32, copy=False), audio.rate)
+            scaled = False
         else:
             if original:
                 check_not_faded(audio, original)

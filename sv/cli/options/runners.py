@@ -21,7 +21,9 @@ def say(line: str) -> None:
 class _Runner(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Kaldi lets options follow JOB=1:N too; everything from LOG on is left as it is."""
-        options, array, words = list[str](), list[str](), list(args)
+        options = list[str]()
+        array = list[str]()
+        words = list(args)
         while words:
             if words[0].startswith("-"):
                 options.append(words.pop(0))

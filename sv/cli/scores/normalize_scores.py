@@ -22,7 +22,8 @@ def command(run: Run, source: str, target: str, z_norm: str | None, t_norm: str 
 
     The cohort must be speakers who are in no trial.
     """
-    trials, sides = read_scores(source), []
+    trials = read_scores(source)
+    sides = []
     if z_norm:
         cohort = read_scores(z_norm)
         if shared := set(cohort.tests) & set(trials.tests):

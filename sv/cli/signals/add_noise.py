@@ -76,7 +76,8 @@ def command(
     is_generated = noise in ("white", "pink")
     recordings = None if is_generated else SideRecordings(noise, noise_channel, "--noise-channel", resample, run.notes)
     mixer = Mixer(noise, recordings, region=noise_region, snr_db=snr, seed=seed)
-    entries, decisions = read_source(source), Lookup(vad) if vad else None
+    entries = read_source(source)
+    decisions = Lookup(vad) if vad else None
     if not feat_config:
         audio_writer = AudioWriter(run, target, as_float, source)
 
@@ -87,7 +88,8 @@ def command(
         for key, encoded in run.map(type_b, entries, decisions):
             audio_writer.write(key, encoded)
         return
-    writer, noise_writer = run.table(target), run.table(write_noise) if write_noise else None
+    writer = run.table(target)
+    noise_writer = run.table(write_noise) if write_noise else None
     front_end = read_feat_config(feat_config)
 
     def type_a(key: str, value: Value, speech: Value | None) -> tuple[np.ndarray, np.ndarray]:

@@ -45,7 +45,8 @@ def command(
     if vad.lower() not in DETECTORS and vad != "-" and not is_specifier(vad):
         raise SvError(f"--vad is {vad!r}, but must be {', '.join(DETECTORS)} or a table such as ark:vad.ark")
     method = vad.lower() if vad.lower() in DETECTORS else "none"
-    writer, extractor = run.table(target), FrameExtractor(config, audio_input, method, seed)
+    writer = run.table(target)
+    extractor = FrameExtractor(config, audio_input, method, seed)
 
     def extract(key: str, value: Value, given: Value | None) -> bytes | None:
         try:

@@ -33,7 +33,8 @@ def command(
     if offset and (utt2spk or method != "mean"):
         raise SvError("--offset takes the place of the mean, so it goes with no other --method or --utt2spk")
     vector = load(offset, np.ndarray).astype(np.float32) if offset else None
-    writer, totals = run.table(target), speaker_moments(run, source, utt2spk) if utt2spk else None
+    writer = run.table(target)
+    totals = speaker_moments(run, source, utt2spk) if utt2spk else None
 
     def apply(key: str, value: Value) -> np.ndarray:
         if vector is not None:

@@ -68,7 +68,8 @@ def command(
     if os.path.isdir(source):
         refuse_options(["noise", "pad_frames", "write_noise"], "on a folder of recordings")
         return _clean_folder(run, source, target, subtraction)
-    writer, noise_writer = run.table(target), run.table(write_noise) if write_noise else None
+    writer = run.table(target)
+    noise_writer = run.table(write_noise) if write_noise else None
 
     def clean(key: str, value: Value, given: Value | None) -> tuple[np.ndarray, np.ndarray]:
         mel, estimate = split_padding(as_mel(value), pad_frames) if pad_frames else (as_mel(value), None)

@@ -32,7 +32,8 @@ def command(
     SYSTEM is campplus, a file from train-robust, or a network. An utterance with too little speech is left out and
     named in the summary; a speaker with too little is an error.
     """
-    system, writer = load_system(system_name, front_end=front_end), run.table(target)
+    system = load_system(system_name, front_end=front_end)
+    writer = run.table(target)
     with remembering(run, system, embeddings, write_embeddings) as system:
         for speaker, model in enrol_table(run, system, source, audio_input, spk2utt, keep_going=keep_going):
             writer.write(speaker, model)

@@ -22,6 +22,7 @@ def command(
     SYSTEM is campplus, a file from train-robust, or a network's name or ONNX file. The whole recording is used, whether
     or not it holds speech.
     """
-    system, writer = load_system(system_name, front_end=front_end), run.table(target)
+    system = load_system(system_name, front_end=front_end)
+    writer = run.table(target)
     for key, vector in embed_table(run, system, source, audio_input):
         writer.write(key, vector)

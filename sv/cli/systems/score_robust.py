@@ -38,7 +38,8 @@ def command(
         refuse_options(["false_accept", "threshold"], "without --decisions")
     system = load_system(system_name, front_end=front_end)
     lowest = choose_threshold(system, false_accept, threshold) if decisions else None
-    trials, stream = read_trials(trial_file), run.outputs.open(target)
+    trials = read_trials(trial_file)
+    stream = run.outputs.open(target)
     with remembering(run, system, embeddings, write_embeddings) as system:
         scores = score_table(run, system, model_table, source, trials, audio_input, listing=trial_file)
     write_scores(stream, trials, scores, None if lowest is None else accepts(scores, lowest))

@@ -39,7 +39,8 @@ class IvectorStats:
 
     def __add__(self, other: "IvectorStats") -> "IvectorStats":
         lineage.check_addable(self.cross.shape, other.cross.shape, self.ubm, other.ubm)
-        own, others = self.frame_scatters, other.frame_scatters
+        own = self.frame_scatters
+        others = other.frame_scatters
         if (own is None) != (others is None):
             raise SvError("statistics with variances cannot be added to those without")
         return IvectorStats(
@@ -84,7 +85,8 @@ class _Expectations(NamedTuple):
 
 
 def _expect(estimator: Estimator, batch: UtteranceBatch) -> _Expectations:
-    model, lapack = estimator.model, estimator.lapack
+    model = estimator.model
+    lapack = estimator.lapack
     matrices, sides = estimator.equations(batch)
     ivectors = np.empty_like(sides)
     gain = 0.0
