@@ -49,16 +49,19 @@ VARIANTS = {
 
 
 def noisy(samples, noise, snr, key):
+    """Return the samples with a noise at `snr` dB, from an offset that the key chooses."""
     return Place(16000, noise=noise, snr=snr)(samples, derive_seed(key))
 
 
 def recorded(name):
+    """Return one of the test data's noises as a source."""
     return sources.recorded(load(f"{DATA}/noise/{name}.flac", Audio).samples)
 
 
-def prepare(data, audio, training, enrolment, conditions, design):
+def prepare(data, audio, training, enrolment, conditions, settings):
+    """Train a system on the keys `training`, and return it with each speaker's model from the keys `enrolment`."""
     pieces = sample_pieces((Recording(key, audio[key]) for key in training), conditions)
-    system = train_robust(pieces, conditions, design)
+    system = train_robust(pieces, conditions, settings)
     groups = data.subset(enrolment).spk2utt
     return system, {
         speaker: system.model(sum(system.statistics(audio[key], key) for key in keys))
@@ -67,17 +70,19 @@ def prepare(data, audio, training, enrolment, conditions, design):
 
 
 def eer(system, models, trials, tests):
+    """Return the EER in percent on these trials, given each test's samples."""
     scores = {key: dict(zip(models, system.score(samples, models.values()))) for key, samples in tests.items()}
     values = np.array([scores[test][model] for model, test, _ in trials])
     labels = np.array([label for *_, label in trials])
     return 100 * Roc(values[labels], values[~labels]).eer
 
 
-def in_noise(data, audio, name, design, seed):
+def in_noise(data, audio, name, settings, seed):
+    """Return a variant's EERs on clean speech, in white noise and in recorded noise."""
     protocol = protocols.noise_protocol(data, seed)
     enrolment, tests = (protocol.sets[f"f/{role}"] + protocol.sets[f"m/{role}"] for role in ("enrol", "test"))
     training = protocol.sets["background"] + ([] if name == UNSEEN else enrolment)
-    system, models = prepare(data, audio, training, enrolment, Conditions(seed=seed), design)
+    system, models = prepare(data, audio, training, enrolment, Conditions(seed=seed), settings)
     trials = protocol.trials["f"] + protocol.trials["m"]
 
     def mean_eer(*noises):
@@ -96,7 +101,8 @@ def in_noise(data, audio, name, design, seed):
     )
 
 
-def in_rooms(data, audio, name, design, seed):
+def in_rooms(data, audio, name, settings, seed):
+    """Return a variant's mean EERs in two measured rooms, adapted and not."""
     protocol = protocols.reverb_protocol(data, seed)
     rooms = read_rooms(f"{DATA}/rooms/rooms.tsv")[1::2]
     dishes = recorded("dishes")
@@ -110,7 +116,7 @@ def in_rooms(data, audio, name, design, seed):
         sorted(set(protocol.sets["all/train"]) - set(minute)),
         protocol.sets["all/enrol"],
         conditions,
-        design,
+        settings,
     )
     results = []
     for room in rooms:
@@ -126,6 +132,7 @@ def in_rooms(data, audio, name, design, seed):
 
 
 def run(name, seed, corpus):
+    """Return one seed's row of the table for a variant."""
     data = read_data(f"{DATA}/speech/{corpus}")
     audio = {entry.key: entry.load().samples for entry in data.entries()}
     return [value for study in (in_noise, in_rooms) for value in study(data, audio, name, VARIANTS[name], seed)]
@@ -136,6 +143,7 @@ def run(name, seed, corpus):
 @click.option("--seeds", default=2)
 @click.option("--corpus", default="speechocean")
 def main(names, seeds, corpus):
+    """Print the table for these VARIANTS, or for all."""
     print("| Variant | Clean | White | Recorded noise | Room, adapted | Room, unadapted |\n|---|---|---|---|---|---|")
     names = names or list(VARIANTS)
     with Pool() as pool:

@@ -67,6 +67,7 @@ RUNS = [
 
 
 def run_recipes(corpus, seed):
+    """Make every score file for one corpus and seed."""
     for number, (study, name, *options) in enumerate(RUNS):
         work = f"{corpus}-{seed}-{study}"
         words = [
@@ -86,6 +87,7 @@ def run_recipes(corpus, seed):
 
 @cache
 def trial_list(work):
+    """Return a work folder's trials, and resamples of its corpus's speakers."""
     trials = read_trials(f"{work}/trials")
     data = read_data(f"{work}/data/corpus")
     number = {speaker: index for index, speaker in enumerate(data.spk2utt)}
@@ -98,14 +100,14 @@ def trial_list(work):
 
 @cache
 def eers(work, path):
-    """The EER, then its draws."""
+    """Return a score file's EER in percent, followed by its draws."""
     trials, bootstrap = trial_list(work)
     scores = load_scores(f"{work}/{path}", trials)[0]
     return 100 * np.append(Roc(scores[trials.is_target], scores[~trials.is_target]).eer, bootstrap.eers(scores))
 
 
 def compare(title, study, seeds, ours, *baselines):
-    """Each side is a list of score files to average. Of several baselines, the better in each condition counts."""
+    """Print one row. Each side lists score files to average, and the better baseline in each condition counts."""
     cells = []
     by_corpus = {}
     for corpus in CORPORA:
@@ -128,6 +130,8 @@ def compare(title, study, seeds, ours, *baselines):
 
 
 def report(seeds):
+    """Print the table, and the trial counts behind it."""
+
     def files(conditions, system, folder="scores"):
         return [f"{folder}/{condition}/{system}" for condition in conditions]
 
@@ -207,6 +211,7 @@ def report(seeds):
 @click.option("--seeds", default=3)
 @click.option("--report-only", is_flag=True, help="Use the scores that are there.")
 def main(work, seeds, report_only):
+    """Run the recipes, and print the comparison."""
     os.makedirs(work, exist_ok=True)
     os.chdir(work)
     for seed in range(0 if report_only else seeds):

@@ -49,7 +49,7 @@ _ROOMS = {
 
 @dataclass(frozen=True)
 class Condition:
-    """`kind` is clean, noise, room or telephone. `noise` and `room` name files of the test data."""
+    """A condition's `kind` is clean, noise, room or telephone. `noise` and `room` name files of the test data."""
 
     kind: str
     noise: str = ""
@@ -60,6 +60,7 @@ class Condition:
 
     @property
     def name(self):
+        """Return a name that no other condition has."""
         parts = [PurePath(self.room).name, self.noise and f"{self.noise} {self.snr:g} dB", self.codec]
         name = " + ".join(filter(None, parts)) or "clean"
         return name if self.seconds == TEST_SECONDS else f"{name}, {self.seconds:g} s"
@@ -94,11 +95,7 @@ def conditions(half):
 
 
 class Protocol:
-    """One half's speakers, or with no `half` all of them. Each enrols on their longest chapter.
-
-    `speakers` maps each to their enrolment keys. Recordings come as dicts from a key to the middle of its utterance.
-    `outsiders` are the speakers who have no second chapter, and so are in neither half.
-    """
+    """A protocol has one half's speakers, or with no `half` all of them. Each enrols on their longest chapter."""
 
     def __init__(self, half=None):
         self.data = read_data(f"{DATA}/speech/librispeech")

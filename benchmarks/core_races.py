@@ -2,19 +2,21 @@
 
 from pathlib import Path
 
-from benchmarks.harness import Race, prepare, shell
+from benchmarks.harness import Race, cross, prepare, shell
 
 
 def two_cores():
-    """The first race is of two processes that share nothing, and so shows the most that this machine can give."""
+    """Yield the races. The first is of two processes that share nothing, which is the most that a machine can give."""
     folder = prepare("10 h")
     shell("""
         awk 'NR % 2' 1h/wav.scp >half.scp
         head -n 40 half.scp >few.scp
         sv train-robust --anywhere=false --calibrate=false --output=few.system scp:few.scp
         sv enrol-robust few.system scp:few.scp ark:few.ark
-        awk 'NR == FNR { models[$1]; next } { for (model in models) print model, $1 }' few.scp 10h/wav.scp >few.trials
-        # These fill the caches, so that no long job has to.
+    """)
+    cross("few.scp", f"{folder}/wav.scp", "few.trials")
+    # These fill the caches, so that no long job has to.
+    shell("""
         head -n 1 few.trials | sv score-robust few.system ark:few.ark scp:few.scp - ours
         sv score ubm256 ark:models256.ark ark:1h/feats.ark 1h/trials ours
         sv extract-embeddings campplus wav/0.wav ark:ours

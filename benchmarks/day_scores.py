@@ -28,16 +28,17 @@ THREADS = f"--num-threads={os.cpu_count()}"
 GMM_CONFIG = "--num-mel-bins=26 --num-ceps=19 --use-energy=false --delta-order=1 --vad=energy"  # the tutorial's
 HEARD = "robust, trained on the enrolled"
 KALDI_IVECTORS = "i-vectors and PLDA"
-RELEASED = "robust of 0.1.0"
 _LOCAL_SECONDS = 4.3  # of each of the 14 outsiders: a minute in all
 _OUTSIDERS_TESTS = 12
 
 
 def shell(script):
+    """Run a script that must succeed."""
     subprocess.run(["bash", "-euo", "pipefail", "-c", script], check=True)
 
 
 def write_audio(name, recordings):
+    """Write samples by key as an archive."""
     write(f"ark:{name}", {key: Audio(samples, RATE) for key, samples in recordings.items()})
 
 
@@ -60,6 +61,7 @@ def stock():
 
 
 def sherpa():
+    """Return CAM++ as sherpa-onnx runs it."""
     extractor = sherpa_onnx.SpeakerEmbeddingExtractor(sherpa_onnx.SpeakerEmbeddingExtractorConfig(NETWORK))
 
     def embed(samples):
@@ -72,6 +74,7 @@ def sherpa():
 
 
 def unit_vectors(embed, recordings):
+    """Return each recording's vector at length 1."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return {
             key: vector / np.linalg.norm(vector)
@@ -80,23 +83,25 @@ def unit_vectors(embed, recordings):
 
 
 class Peer:
-    """The cosine of a test with the mean of a speaker's unit vectors, which `embed` makes."""
+    """A peer scores by the cosine of a test with the mean of a speaker's unit vectors, which `embed` makes."""
 
     def __init__(self, protocol, embed):
         self._speakers = protocol.speakers
         self._embed = embed()
 
     def enrol(self, recordings):
+        """Return the (speakers, size) models."""
         vectors = unit_vectors(self._embed, recordings)
         totals = np.array([sum(vectors[key] for key in keys) for keys in self._speakers.values()])
         return totals / np.linalg.norm(totals, axis=1, keepdims=True)
 
     def score(self, enrolled, tests, condition):
+        """Return the (enrolments, speakers, tests) scores."""
         return np.array(enrolled) @ np.array(list(unit_vectors(self._embed, tests).values())).T
 
 
 class Commands:
-    """A system that runs as commands.
+    """This system runs as commands.
 
     `train` is run once. `enrol` turns enrol.ark and spk2utt into the table enrolled.ark. `score` is followed by the
     trials and the scores; it reads models.ark, tests.ark and, to adapt, locals.ark.
@@ -119,6 +124,7 @@ class Commands:
         return list(groups), Path("enrolled.ark").read_bytes()
 
     def score(self, enrolled, tests, condition):
+        """Return the (enrolments, speakers, tests) scores."""
         Path("models.ark").write_bytes(b"".join(dict.fromkeys(table for _, table in enrolled)))
         names = [name for own, _ in enrolled for name in own]
         distinct = list(dict.fromkeys(names))
@@ -131,6 +137,7 @@ class Commands:
 
 
 def gmm_ubm(protocol):
+    """Return the tutorial's GMM-UBM."""
     Path("mfcc.conf").write_text(GMM_CONFIG.replace(" ", "\n"))
     features = "sv extract-feats --config=mfcc.conf"
     return Commands(
@@ -142,7 +149,7 @@ def gmm_ubm(protocol):
 
 
 def kaldi_ivectors(protocol):
-    """Kaldi's voxceleb/v1 in sv's stages, on 3 s cuts of every LibriSpeech speaker who is not in these trials."""
+    """Return Kaldi's voxceleb/v1 in sv's stages, trained on 3 s cuts of every speaker who is not in these trials."""
     length = TEST_SECONDS * RATE
     cuts = {}
     speakers = defaultdict(list)
@@ -184,18 +191,19 @@ def kaldi_ivectors(protocol):
     )
 
 
-def vector_system(protocol, system, *, training="", adapted=False, sv="sv"):
-    """`system` is first trained on the sources `training`, if any are given."""
-    adapt = f"{sv} adapt-room {THREADS} {system} ark:locals.ark adapted; " if adapted else ""
+def vector_system(protocol, system, *, training="", adapted=False):
+    """Return one of sv's systems, which is first trained on the sources `training` if any are given."""
+    adapt = f"sv adapt-room {THREADS} {system} ark:locals.ark adapted; " if adapted else ""
     return Commands(
         protocol,
-        train=training and f"{sv} train-robust {THREADS} --output={system} {training}",
-        enrol=f"{sv} enrol-robust {THREADS} --spk2utt=spk2utt {system} ark:enrol.ark ark:enrolled.ark",
-        score=f"{adapt}{sv} score-robust {THREADS} {'adapted' if adapted else system} ark:models.ark ark:tests.ark",
+        train=training and f"sv train-robust {THREADS} --output={system} {training}",
+        enrol=f"sv enrol-robust {THREADS} --spk2utt=spk2utt {system} ark:enrol.ark ark:enrolled.ark",
+        score=f"{adapt}sv score-robust {THREADS} {'adapted' if adapted else system} ark:models.ark ark:tests.ark",
     )
 
 
 def trained_on_the_enrolled(protocol):
+    """Return a robust system whose training also heard the enrolment speech."""
     genders = protocol.data.spk2gender
     for speaker, keys in protocol.speakers.items():
         os.makedirs(f"enrolled/e{speaker}", exist_ok=True)
@@ -205,10 +213,10 @@ def trained_on_the_enrolled(protocol):
     return vector_system(protocol, "heard.system", training=f"{BACKGROUND} enrolled")
 
 
-def systems(released):
-    """Map each system's name to a function that makes it for a protocol. `released` is the `sv` of release 0.1.0."""
+def systems():
+    """Map each system's name to a function that makes it for a protocol."""
     robust = partial(vector_system, system="robust.system", training=BACKGROUND)
-    made = {
+    return {
         "campplus": partial(vector_system, system="campplus"),
         "campplus, adapted": partial(vector_system, system="campplus", adapted=True),
         "stock": partial(Peer, embed=stock),
@@ -220,7 +228,6 @@ def systems(released):
         "ivector": partial(vector_system, system="ivector.system", training=f"--ivectors {BACKGROUND}"),
         KALDI_IVECTORS: kaldi_ivectors,
     }
-    return made | ({RELEASED: partial(robust, system="released.system", sv=released)} if released else {})
 
 
 def tests_of(name, protocol, condition):

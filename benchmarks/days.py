@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.chapters import HALVES, TEST_SECONDS, Condition, Protocol, conditions
-from benchmarks.day_scores import HEARD, NETWORK, RELEASED, score_conditions, systems, tests_of
+from benchmarks.day_scores import HEARD, NETWORK, score_conditions, systems, tests_of
 from sv.evaluation.bootstrap import SpeakerBootstrap, interval
 from sv.evaluation.cost import cllr, min_cllr
 from sv.evaluation.floor import NO_SPEECH_SCORE
@@ -25,12 +25,12 @@ GALLERY = 20
 CLEAN, IN_PLACE = ENROLMENTS = ("clean enrolment", "in place")
 DEGRADED = ("noise", "room", "telephone")
 _CALIBRATED = {"campplus": "campplus", "robust": "robust.system", HEARD: "heard.system", "ivector": "ivector.system"}
-_BASELINES = {"campplus": "stock", "robust": RELEASED}
+_BASELINES = {"campplus": "stock"}
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """One system's (speakers, tests) scores in one condition. `testers` numbers each test's speaker."""
+    """A cell is one system's (speakers, tests) scores in one condition. `testers` numbers each test's speaker."""
 
     condition: Condition
     enrolment: str
@@ -46,27 +46,29 @@ class Cell:
 
     @cached_property
     def resamples(self):
+        """Return the resamples of the speakers, which all cells share."""
         return SpeakerBootstrap(*self._speakers, np.equal(*self._speakers), population=self.population)
 
     @cached_property
     def roc(self):
+        """Return the ROC of the trials."""
         scores = self.matrix[self.is_tried]
         is_target = np.equal(*self._speakers)
         return Roc(scores[is_target], scores[~is_target])
 
     @cached_property
     def eer(self):
-        """This and `rates` give a figure in %, followed by its draws."""
+        """Return the EER in percent, followed by its draws."""
         return 100 * np.append(self.roc.eer, self.resamples.eers(self.matrix[self.is_tried]))
 
     def rates(self, threshold):
-        """Return the misses and the false accepts."""
+        """Return the misses and the false accepts in percent, each followed by its draws."""
         draws = self.resamples.rates(self.matrix[self.is_tried] >= threshold)
         return 100 * np.column_stack([self.roc.rates(threshold), draws])
 
 
 class Result:
-    """One system's cells."""
+    """A result is one system's cells."""
 
     def __init__(self, name, protocol, half):
         self.name = name
@@ -88,6 +90,7 @@ class Result:
                 self.cells.append(Cell(condition, enrolment, matrix, testers, is_tried, len(people)))
 
     def select(self, kinds, enrolment=None):
+        """Return the cells of these kinds of condition, with this enrolment or with either."""
         return [cell for cell in self.cells if cell.condition.kind in kinds and enrolment in (None, cell.enrolment)]
 
     def groups(self):
@@ -101,31 +104,35 @@ class Result:
 
     @cached_property
     def calibration(self):
+        """Return the system's calibration, if it has one."""
         system = _CALIBRATED.get(self.name.removesuffix(", adapted"))
         return system and load_system(system).calibration
 
     def threshold(self, percent):
-        """A system with no calibration is given the threshold that these very trials call for on clean speech."""
+        """Return the system's threshold or, with no calibration, the one that these very trials call for when clean."""
         if self.calibration:
             return self.calibration.threshold(percent)
         return self.groups()[f"clean, {TEST_SECONDS} s"][0].roc.threshold_at(percent / 100)
 
     def rates(self, cells, percent):
+        """Return the cells' mean misses and false accepts, when this percentage of false accepts is asked for."""
         return np.mean([cell.rates(self.threshold(percent)) for cell in cells], axis=0)
 
     def show(self, figure, digits=1):
+        """Return a figure that is followed by its draws as text, with its interval."""
         low, high = interval(figure[1:], self.speakers)
         return f"{figure[0]:.{digits}f} [{low:.{digits}f}, {high:.{digits}f}]"
 
 
 def print_table(title, columns):
-    """`columns` maps each heading to a dict from a row's title to its text."""
+    """Print Markdown. `columns` maps each heading to a dict from a row's title to its text."""
     print(f"\n| {title} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
     for row in next(iter(columns.values())):
         print(f"| {row} | {' | '.join(column[row] for column in columns.values())} |")
 
 
 def print_eers(results):
+    """Print each system's EERs, and their ratios to its baseline's."""
     eers = {
         name: {row: np.mean([cell.eer for cell in cells], axis=0) for row, cells in result.groups().items()}
         for name, result in results.items()
@@ -139,7 +146,7 @@ def print_eers(results):
 
 
 def print_without_hardest(results):
-    """One speaker's tests are over 3% of the targets, so a single one whom everything misses can decide an EER."""
+    """Print the EERs without the hardest speaker, whose tests are over 3% of the targets and so can decide one."""
     clean = results["stock"].cells[0]
     people = np.arange(clean.population)
     hardest = np.argmin([clean.matrix[person, clean.testers == person].mean() for person in people])
@@ -156,6 +163,7 @@ def print_without_hardest(results):
 
 
 def print_rates(results, percent):
+    """Print the misses and the false accepts, when this percentage of false accepts is asked for."""
     for which, title in enumerate(("Missed", "Accepted")):
         digits = 2 if which and percent < 1 else 1
         columns = {
@@ -223,19 +231,19 @@ def draw_promise(results, path):
 @click.command()
 @click.argument("names", metavar="[SYSTEM]...", nargs=-1)
 @click.option("--half", type=click.Choice(HALVES), default="held-out")
-@click.option("--released", metavar="COMMAND", help="The sv of release 0.1.0, to compare robust with.")
 @click.option("--report-only", is_flag=True)
 @click.option("--work", default="exp/days")
-def main(names, half, released, report_only, work):
+def main(names, half, report_only, work):
+    """Score these SYSTEMS, or all, and print the report."""
     os.environ["SV_MODEL_DIR"] = os.path.dirname(NETWORK)
     os.makedirs(f"{work}/{half}", exist_ok=True)
     os.chdir(f"{work}/{half}")
     protocol = Protocol(half)
-    makers = systems(released)
+    makers = systems()
     for name in () if report_only else names or makers:
         np.savez(f"{name}.npz", **score_conditions(name, makers[name](protocol), protocol, conditions(half)))
 
-    results = {name: Result(name, protocol, half) for name in {*makers, RELEASED} if Path(f"{name}.npz").exists()}
+    results = {name: Result(name, protocol, half) for name in makers if Path(f"{name}.npz").exists()}
     results = dict(sorted(results.items()))
     print_eers(results)
     for percent in (1, 0.1):

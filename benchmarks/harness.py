@@ -8,12 +8,15 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SIZES = {"1 utt": 0.0, "1 h": 1.0, "10 h": 10.0}
+RATE = 16000  # Hz
+MODELS = 50  # speakers that each utterance is scored on
 FRONT_END = "--dither=0 --use-energy=false --num-ceps=15"
 HEADING = "| Work | Peer | sv (s) | Ratio | Runs |\n|---|---|---|---|---|"
 
@@ -21,7 +24,7 @@ Party = str | Callable[[], object]  # a shell command, timed as a whole process,
 
 
 def set_up(work: str) -> None:
-    """One thread for every party, each with the BLAS kernels that it would pick itself. Call before importing NumPy."""
+    """Give every party one thread, and the BLAS kernels that it would pick itself. Call this before importing NumPy."""
     os.environ.update(
         dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "PRA_NUM_THREADS"), "1")
     )
@@ -45,13 +48,25 @@ def set_up(work: str) -> None:
 
 
 def shell(command: str) -> str:
+    """Run a script and return what it prints, or end the benchmark if it fails."""
     done = subprocess.run(["bash", "-eo", "pipefail", "-c", command], capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{command}\n{done.stderr[-2000:]}")
     return done.stdout
 
 
+def exhaust(results: Iterator[object]) -> None:
+    """Compute each result of a library's party, and keep none."""
+    deque(results, maxlen=0)
+
+
+def cross(models: str, tests: str, trials: str) -> None:
+    """Write the trials of every key of the list `models` against every key of the list `tests`."""
+    shell(f"awk 'NR == FNR {{ keys[$1]; next }} {{ for (key in keys) print key, $1 }}' {models} {tests} >{trials}")
+
+
 def seconds(party: Party) -> float:
+    """Run a party once, and return how long it took."""
     # Each party starts with no old output, so that none pays for freeing one, or for holding two.
     for name in ("ours", "theirs", "copy") if isinstance(party, str) else ():
         if re.search(rf"[ :>]{name}\b", party):
@@ -63,9 +78,10 @@ def seconds(party: Party) -> float:
 
 @dataclass
 class Race:
-    """`difference` runs afterwards, and gives how far the parties' results are apart.
+    """A race times one piece of work in sv and in its peers.
 
-    `target` is the ratio that is aimed at, against the first peer. `warm_up` fills the caches; without it, `ours` does.
+    `difference` runs afterwards, and gives how far their results are apart, which may be at most `tolerance`. `target`
+    is the ratio that is aimed at, against the first peer. `warm_up` fills the caches; without it, `ours` does.
     """
 
     work: str
@@ -105,7 +121,7 @@ class Race:
 
 
 def prepare(size: str) -> str:
-    """A folder with this much real speech, repeated under new keys where the data is shorter, in every form needed."""
+    """Return a folder with this much real speech in every form needed, repeated under new keys if need be."""
     import soundfile
 
     folder = size.replace(" ", "")
@@ -114,21 +130,24 @@ def prepare(size: str) -> str:
     recordings = sorted(Path(os.environ["SV_TEST_DATA"], "speech").rglob("*.flac"), key=lambda path: path.stem[::-1])
     os.makedirs("wav", exist_ok=True)
     os.makedirs(folder, exist_ok=True)
-    rows = []
-    total = 0.0
+    wavs = {}
+    flacs = {}
+    hours = 0.0
     for number, path in enumerate(itertools.cycle(recordings)):
         wav = Path(f"wav/{number % len(recordings)}.wav")
         if not wav.exists():
             soundfile.write(wav, *soundfile.read(path, dtype="int16"))
-        rows.append((f"u{number:06d}", wav, path))
-        total += soundfile.info(wav).duration / 3600
-        if total >= SIZES[size]:
+        wavs[f"u{number:06d}"] = wav
+        flacs[f"u{number:06d}"] = path
+        hours += soundfile.info(wav).duration / 3600
+        if hours >= SIZES[size]:
             break
-    Path(f"{folder}/wav.scp").write_text("".join(f"{key} {wav}\n" for key, wav, _ in rows))
-    Path(f"{folder}/flac.scp").write_text("".join(f"{key} {flac}\n" for key, _, flac in rows))
-    groups = [[row[0] for row in rows[start : start + 20]] for start in range(0, len(rows), 20)]
-    Path(f"{folder}/spk2utt").write_text("".join(f"s{keys[0]} {' '.join(keys)}\n" for keys in groups))
-    Path(f"{folder}/trials").write_text("".join(f"m{model} {row[0]}\n" for row in rows for model in range(50)))
+    for name, files in (("wav", wavs), ("flac", flacs)):
+        Path(f"{folder}/{name}.scp").write_text("".join(f"{key} {file}\n" for key, file in files.items()))
+    keys = list(wavs)
+    speakers = [keys[start : start + 20] for start in range(0, len(keys), 20)]
+    Path(f"{folder}/spk2utt").write_text("".join(f"s{own[0]} {' '.join(own)}\n" for own in speakers))
+    Path(f"{folder}/trials").write_text("".join(f"m{model} {key}\n" for key in keys for model in range(MODELS)))
     Path("front.conf").write_text(f"{FRONT_END} --delta-order=1".replace(" ", "\n"))
     shell(f"""
         sv copy-table scp:{folder}/wav.scp ark:{folder}/wav.ark
@@ -141,13 +160,13 @@ def prepare(size: str) -> str:
 
 
 def prepare_models() -> None:
-    """UBMs of 64, 256 and 2,048 Gaussians, and 50 speakers for each."""
+    """Make UBMs of 64, 256 and 2,048 Gaussians, and MODELS speakers for each."""
     folder = prepare("1 h")
     for count in (64, 256, 2048):
         if not os.path.exists(f"models{count}.scp"):
             shell(f"""
                 sv train-ubm --num-gauss={count} --num-iters=3 ark:{folder}/feats.ark ubm{count}
-                head -n 50 {folder}/spk2utt | awk '{{ $1 = "m" NR - 1; print }}' >spk2utt
+                head -n {MODELS} {folder}/spk2utt | awk '{{ $1 = "m" NR - 1; print }}' >spk2utt
                 sv map-adapt --spk2utt=spk2utt ubm{count} ark:{folder}/feats.ark \
                     ark,scp:models{count}.ark,models{count}.scp
             """)

@@ -192,7 +192,7 @@ def _trials():
 
 
 def _rest():
-    """These kernels have no public function of their own."""
+    """Yield the races of the kernels that have no public function of their own."""
     taps = GENERATOR.standard_normal(1024, np.float32)
     grid = GENERATOR.standard_normal(16 * (8000 + 64), np.float32)
     rooms = Kernels("sv.room.kernels")
@@ -262,7 +262,7 @@ def _posterior_lengths(frames=700, pairs=5):
 
 
 def kernels():
-    """The signal is 7 s of speech, and there are 50,000 trials. Each time is of 20 calls."""
+    """Yield each kernel's race, on 7 s of speech or 50,000 trials. Each time is of 20 calls."""
     audio = [audio.samples for _, audio in islice(read_table("ark:1h/wav.ark"), 8)]
     frames = np.concatenate([features for _, features in islice(read_table("ark:1h/feats.ark"), 8)])
     samples = np.concatenate(audio)[: 7 * 16000]

@@ -18,6 +18,7 @@ RECORDINGS = 80
 
 
 def sherpa(action, arguments):
+    """Return the command that runs the peer's script."""
     return f'python "{ROOT}/benchmarks/sherpa.py" {action} "$SV_MODEL_DIR/campplus.onnx" {arguments}'
 
 
@@ -50,6 +51,7 @@ def prepare_gallery():
 
 
 def decisions():
+    """Yield the races of verify and identify."""
     prepare_recordings()
     prepare_gallery()
     verify = "sv verify --model=alice.spk campplus days/2.wav"
@@ -67,7 +69,7 @@ def decisions():
 
 
 def embeddings():
-    """sherpa-onnx's front end differs, so only the mean cosine shows that both ran the same network."""
+    """Yield the races of extraction. The front ends differ, so only the mean cosine shows that the network is one."""
 
     def gap():
         ours = read_vectors("ark:ours").values

@@ -20,6 +20,7 @@ INVERSE = np.linalg.pinv(FORWARD)
 
 
 def add_noise(folder, outputs):
+    """Add white noise at 10 dB to each recording."""
     writer = TableWriter(outputs, "ark:theirs")
     generator = np.random.default_rng(0)
     for key, audio in read_table(f"ark:{folder}/wav.ark"):
@@ -31,6 +32,7 @@ def add_noise(folder, outputs):
 
 
 def spec_sub(folder, outputs):
+    """Subtract the mean of the quietest frames from each utterance's mel energies."""
     writer = TableWriter(outputs, "ark:theirs")
     for key, mel in read_table(f"ark:{folder}/mel.ark"):
         noise = mel[np.argsort(mel.sum(axis=1))[: round(0.15 * len(mel))]].mean(axis=0)
@@ -38,6 +40,7 @@ def spec_sub(folder, outputs):
 
 
 def enhance(means, variances, noise):
+    """Return means that are enhanced for a noise spectrum, by the first paper's equations."""
     from scipy.special import ndtr
 
     mean = means[..., :15] @ INVERSE.T
@@ -51,6 +54,7 @@ def enhance(means, variances, noise):
 
 
 def ame_adapt(folder, outputs):
+    """Enhance each model for one noise."""
     writer = TableWriter(outputs, "ark:theirs")
     noise = load("noise.vec", np.ndarray)
     ubm = load("ubm256", DiagGmm)
@@ -60,6 +64,7 @@ def ame_adapt(folder, outputs):
 
 
 def score(folder, outputs):
+    """Score each utterance on models that are enhanced for its own noise."""
     ubm = load("ubm64", DiagGmm)
     models = dict(read_table("ark:models64.ark"))
     stream = outputs.open("theirs")

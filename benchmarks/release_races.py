@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.harness import ROOT, Race, shell
+from benchmarks.harness import ROOT, Race, cross, shell
 from sv.io.trial_lists import load_scores, read_trials
 
 RELEASE = "c862c20"
@@ -13,6 +13,7 @@ SAME_COPIES = "--anywhere=false --calibrate=false"  # what 0.1.0 does
 
 
 def prepare_release():
+    """Unpack the release into the folder `released`."""
     shell(f'mkdir -p released; git -C "{ROOT}" archive {RELEASE} | tar -x -C released')
 
 
@@ -23,7 +24,7 @@ def score_gap(ours, theirs, trials):
 
 
 def supervectors():
-    """Both enrol with the system that 0.1.0 trained. Systems and models are compared by the scores that they give."""
+    """Yield the races of training and enrolling. Systems and models are compared by the scores that they give."""
 
     def models_gap(our_system):
         shell(f"""
@@ -37,10 +38,8 @@ def supervectors():
         return models_gap("new.system")
 
     prepare_release()
-    shell("""
-        head -n 200 1h/wav.scp >some.scp; head -n 20 some.scp >fewest.scp; tail -n 20 some.scp >other.scp
-        awk 'NR == FNR { models[$1]; next } { for (model in models) print model, $1 }' other.scp fewest.scp >some.trials
-    """)
+    shell("head -n 200 1h/wav.scp >some.scp; head -n 20 some.scp >fewest.scp; tail -n 20 some.scp >other.scp")
+    cross("other.scp", "fewest.scp", "some.trials")
     warm_up = "; ".join(
         f"{sv} train-robust --output=small scp:fewest.scp; {sv} enrol-robust small scp:fewest.scp ark:copy"
         for sv in ("sv", RELEASED)
@@ -65,7 +64,7 @@ def supervectors():
 
 
 def recipe():
-    """The simulated study and the measured one, on two cores."""
+    """Yield the race of the simulated study and the measured one, on two cores."""
 
     def gap():
         scores = (f"{name}.exp/scores/t60_0.6/order_18" for name in ("our", "their"))

@@ -28,7 +28,7 @@ STREAMING = (
 
 
 def measure(command, **variables):
-    """Seconds and peak megabytes."""
+    """Run one of sv's commands with these variables, and return its seconds and peak megabytes."""
     # A child's peak starts from its parent's size, so a small program stands between.
     timed = ["time", "--format=%e %M", "sv", *command.split()]
     done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=os.environ | variables)
@@ -39,7 +39,13 @@ def measure(command, **variables):
 
 
 def print_tables():
+    """Print how each stage grows from one hour to ten, and what a few large jobs take."""
     print("\n## Scale\n")
+    _print_growth()
+    _print_large_jobs()
+
+
+def _print_growth():
     folders = [harness.prepare(size) for size in ("1 h", "10 h")]
     print(
         "| Stage | First run at 1 h (s) | 1 h (s) | 10 h (s) | Growth | Peak at 10 h (MB) |\n|---|---|---|---|---|---|"
@@ -54,6 +60,8 @@ def print_tables():
             flush=True,
         )
 
+
+def _print_large_jobs():
     rows = Path("10h/feats.scp").read_text().splitlines()
     Path("100h.scp").write_text("".join(f"{copy}{row}\n" for copy in range(10) for row in rows))
     keys = [row.split()[0] for row in rows]

@@ -13,6 +13,7 @@ _THRESHOLD = 0.5
 
 
 def vector(extractor, path):
+    """Return a recording's embedding."""
     samples, rate = soundfile.read(path, dtype="float32")
     stream = extractor.create_stream()
     stream.accept_waveform(rate, samples)
@@ -21,10 +22,12 @@ def vector(extractor, path):
 
 
 def enrol(extractor, speaker_file, *recordings):
+    """Store the mean vector of these recordings."""
     np.save(speaker_file, np.mean([vector(extractor, path) for path in recordings], axis=0))
 
 
 def verify(extractor, speaker_file, recording):
+    """Print whether a recording is of the stored speaker."""
     speaker = np.load(speaker_file)
     test = vector(extractor, recording)
     score = speaker @ test / np.linalg.norm(speaker) / np.linalg.norm(test)
@@ -32,6 +35,7 @@ def verify(extractor, speaker_file, recording):
 
 
 def embed(extractor, wav_scp, target):
+    """Store the vector of each recording in a script file."""
     with open(wav_scp) as rows, open(target, "wb") as output:
         np.save(output, [vector(extractor, row.split()[1]) for row in rows])
 

@@ -72,7 +72,7 @@ def time_passes(paths):
 
 
 def disk_bytes(folder):
-    """Files come and go while du counts them, so its complaints are expected."""
+    """Return a folder's size. Files come and go while du counts them, so its complaints are expected."""
     printed = subprocess.run(["du", "-sB1", folder], capture_output=True, text=True).stdout
     return int(printed.split()[0]) if printed else 0
 
@@ -121,6 +121,7 @@ def watch(words, work):
 
 
 def main():
+    """Run the recipe at full size, and print its time, memory and disk."""
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("work", type=Path, help="a folder for the corpus, which is kept, and for a new run")
     parser.add_argument("--recordings", type=int, default=RECORDINGS)

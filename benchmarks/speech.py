@@ -17,11 +17,13 @@ NOISES = ("restaurant", "dishes", "city", "exercise_bike")
 
 
 def row(name, recordings, is_speech):
+    """Print one line of the table."""
     wrong = [bool(find_speech(Audio(samples, RATE)).shortage) == is_speech for samples in recordings]
     print(f"| {name} | {sum(wrong)} of {len(wrong)} |")
 
 
 def main():
+    """Print the speech check's errors."""
     print("| Sound | Taken for speech |\n|---|---|")
     for kind in sounds.KINDS:
         row(kind.__name__, (sounds.make(kind, seed, (1, 3, 10, 30)[seed % 4]) for seed in range(1000, 1200)), False)

@@ -18,17 +18,17 @@ OWN = ("",)  # for a group that chooses its own inputs, and takes no folder
 SECTIONS = {
     "Networks": {"network_races.decisions": OWN, "network_races.embeddings": OWN},
     "Stages": {
-        "races.features": BOTH,
-        "races.em": BOTH,
-        "races.training": ("1 h",),
-        "races.adaptation": BOTH,
-        "races.scoring": BOTH,
-        "races.reverberation": ("1 h",),
-        "races.eer": OWN,
-        "races.noise": BOTH,
+        "feature_races.features": BOTH,
+        "gmm_races.em": BOTH,
+        "gmm_races.training": ("1 h",),
+        "gmm_races.adaptation": BOTH,
+        "gmm_races.scoring": BOTH,
+        "room_races.reverberation": ("1 h",),
+        "eer_races.eer": OWN,
+        "noise_races.noise": BOTH,
     },
-    "Other settings": {"races.untuned": ("1 h",)},
-    "Rooms": {"races.room": OWN},
+    "Other settings": {"edge_races.untuned": ("1 h",)},
+    "Rooms": {"room_races.room": OWN},
     "Two cores": {"core_races.two_cores": OWN},
     "I-vectors and back ends": {
         "vector_races.ivector_extraction": OWN,
@@ -36,7 +36,7 @@ SECTIONS = {
         "vector_races.back_ends": OWN,
     },
     "Against release 0.1.0": {"release_races.supervectors": OWN, "release_races.recipe": OWN},
-    "Start-up": {"races.start_up": OWN},
+    "Start-up": {"edge_races.start_up": OWN},
     "Kernels": {"kernel_races.kernels": OWN},
 }
 GROUPS = [name.partition(".")[2] for section in SECTIONS.values() for name in section] + ["scale"]

@@ -22,6 +22,7 @@ LONG_FRAMES = 12_000
 
 
 def write(specifier, entries):
+    """Write pairs of a key and a value as a table."""
     with Outputs() as outputs:
         writer = TableWriter(outputs, specifier)
         for key, value in entries:
@@ -29,7 +30,7 @@ def write(specifier, entries):
 
 
 def prepare_extractors():
-    """Extractors of 60 x 400 after two passes on the hour, and posteriors for short and for long utterances."""
+    """Make extractors of 60 x 400 by two passes on the hour, and posteriors for short and for long utterances."""
     if os.path.exists("ivectors/ready"):
         return
     shell(f"""
@@ -55,10 +56,12 @@ def prepare_extractors():
 
 
 def vector_gap():
+    """Return the largest difference between the parties' vectors."""
     return abs(read_vectors("ark:ours").values - read_vectors("ark:theirs").values).max()
 
 
 def objective_gap():
+    """Return the difference between the objectives of the parties' statistics."""
     ours, theirs = (load_model(name, IvectorStats).mean_objective for name in ("ours", "theirs"))
     return abs(ours - theirs)
 
@@ -70,6 +73,7 @@ def inputs(count, length):
 
 
 def ivector_extraction():
+    """Yield the races of extraction."""
     prepare_extractors()
     for count in (512, 2048):
         for length in ("short", "long", "few-long"):
@@ -82,7 +86,7 @@ def ivector_extraction():
 
 
 def extractor_training():
-    """Kaldi's update takes minutes, and grows with the Gaussians, so that is timed at 512 only."""
+    """Yield the races of training. Kaldi's update takes minutes and grows with the Gaussians, so it has only 512."""
     prepare_extractors()
     for count, length in ((2048, "short"), (512, "long"), (512, "short")):
         ours, theirs = inputs(count, length)
@@ -100,7 +104,7 @@ def extractor_training():
 
 
 def prepare_vectors():
-    """Gaussian vectors of 200 values at length 1: 5,000 speakers of 5 to 35, and lists of a million trials."""
+    """Make Gaussian vectors of 200 values at length 1, of 5,000 speakers with 5 to 35 each, and a million trials."""
     if os.path.exists("vectors/ready"):
         return
     os.makedirs("vectors", exist_ok=True)
@@ -123,14 +127,17 @@ def prepare_vectors():
 
 
 def score_gap():
+    """Return the largest difference between the parties' scores."""
     return abs(read_scores("ours").scores - read_scores("theirs").scores).max()
 
 
 def psi_gap():
+    """Return the largest difference between the variances of the parties' PLDA models."""
     return abs(load_model("ours", Plda).psi - load_model("theirs", Plda).psi).max()
 
 
 def back_ends():
+    """Yield the races of scoring and of training PLDA."""
     prepare_vectors()
     for name in ("dense", "sparse"):
         tables = f"ark:vectors/{name}.models ark:vectors/{name}.tests"

@@ -14,6 +14,7 @@ from sv.system.enrolment import widest_split
 @click.option("--half", type=click.Choice(HALVES), default="held-out")
 @click.option("--work", default="exp/days")
 def main(half, work):
+    """Print how often each system refuses an enrolment."""
     os.environ["SV_MODEL_DIR"] = f"{DATA}/networks"
     os.chdir(f"{work}/{half}")
     protocol = Protocol(half)

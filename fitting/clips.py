@@ -28,14 +28,14 @@ def _cut(rng, samples, count):
 
 
 def _brief_window(rng, count, seconds):
-    """Zeros, but for one stretch that swells and fades."""
+    """Return zeros, but for one stretch that swells and fades."""
     window = np.minimum(log_uniform(rng, 2, 20) * np.hanning(min(int(seconds * RATE), count)), 1)
     start = rng.integers(count - len(window) + 1)
     return np.pad(window, (start, count - len(window) - start)).astype(np.float32)
 
 
 def _random_room(rng):
-    """A direct path, a few echoes and a decaying tail of coloured noise."""
+    """Return a direct path, a few echoes and a decaying tail of coloured noise."""
     t60 = log_uniform(rng, 0.1, 1.2)
     time = np.arange(int(0.7 * t60 * RATE)) / RATE
     tail = random_colour(RATE, rng, 0.5)(rng.integers(1 << 40), 0, len(time)) * 10 ** (-3 * time / t60)
@@ -46,7 +46,7 @@ def _random_room(rng):
 
 
 def _random_channel(rng):
-    """A microphone's colour, often with a band limit."""
+    """Return a microphone's colour, often with a band limit."""
     hertz = np.linspace(1, RATE / 2, 129)
     gains = 10 ** (np.interp(np.log(hertz), np.linspace(4, 9, 10), rng.normal(0, rng.uniform(0, 6), 10)) / 20)
     if rng.random() < 0.5:
@@ -56,7 +56,9 @@ def _random_channel(rng):
 
 
 class ClipMaker:
-    """`speech` is a list of clean recordings at 16 kHz. `music` and `crowd` are one recording each."""
+    """This makes clips from `speech`, a list of clean recordings at 16 kHz, and one recording each of `music` and
+    `crowd`.
+    """
 
     def __init__(self, rng, speech, music, crowd):
         self._music = music
@@ -107,7 +109,7 @@ class ClipMaker:
         return self._reverberate(rng, sound) if rng.random() < 0.3 else sound
 
     def _event(self, rng, count):
-        """A sound that is as brief as a word, and has a power of 1 while it lasts."""
+        """Return a sound that is as brief as a word, and has a power of 1 while it lasts."""
         window = _brief_window(rng, count, log_uniform(rng, 0.05, 1.5))
         lasts = np.flatnonzero(window)
         length = -(-len(lasts) // 1024) * 1024
@@ -116,7 +118,7 @@ class ClipMaker:
         return self._reverberate(rng, window) * window.std() if rng.random() < 0.5 else window
 
     def _background(self, rng, count):
-        """Up to three lasting sounds, often with a few brief ones, at a power of 1."""
+        """Return up to three lasting sounds, often with a few brief ones, at a power of 1."""
         sound = _at_unit_power(self._steady(rng, count))
         for _ in range(rng.choice([0, 0, 1, 1, 2])):
             sound += _at_unit_power(self._steady(rng, count)) * 10 ** (rng.uniform(-30, 0) / 20)

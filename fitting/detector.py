@@ -30,7 +30,7 @@ LENGTHS = (30, 60, 100, 125, 150, 150, 150, 175, 200, 250)  # frames
 
 
 class Detector(nn.Module):
-    """sv.frontend.detector.log_odds, with batch normalisation that `export` folds into the taps."""
+    """This is sv.frontend.detector.log_odds in PyTorch, with batch normalisation that `export` folds into the taps."""
 
     def __init__(self):
         super().__init__()
@@ -45,6 +45,7 @@ class Detector(nn.Module):
         self.frame = nn.Linear(WIDTH, 1)
 
     def forward(self, features):
+        """Return the log odds of a talker in each clip, and of speech in each of its frames."""
         hidden = features.transpose(1, 2)
         for number, layer in enumerate(self.layers):
             hidden = hidden + layer(hidden).relu() if number else layer(hidden).relu()
@@ -52,6 +53,7 @@ class Detector(nn.Module):
         return self.block(summary)[:, 0], self.frame(hidden.transpose(1, 2))[..., 0]
 
     def export(self):
+        """Return the weights as sv.frontend.detector reads them."""
         tensors = {}
         for number, (convolution, normalisation) in enumerate(self.eval().layers):
             fused = nn.utils.fuse_conv_bn_eval(convolution, normalisation)
@@ -64,6 +66,7 @@ class Detector(nn.Module):
 
 
 def make_batches(speech_folder, crowd_file, sound_font, count):
+    """Make the training clips, in batches."""
     rng = np.random.default_rng(0)
     speech = [entry.load().resampled(RATE).samples for entry in read_source(speech_folder)]
     crowd = load(crowd_file, Audio).resampled(RATE).samples
@@ -78,6 +81,7 @@ def make_batches(speech_folder, crowd_file, sound_font, count):
 
 
 def train(batches, epochs):
+    """Return a detector that is trained on these batches."""
     torch.manual_seed(0)
     model = Detector()
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.1)
@@ -105,6 +109,7 @@ def train(batches, epochs):
 @click.option("--batches", default=4000)
 @click.option("--epochs", default=6)
 def main(speech_folder, crowd_file, sound_font, batches, epochs):
+    """Train the detector, and write the weights that ship."""
     model = train(make_batches(speech_folder, crowd_file, sound_font, batches), epochs)
     np.savez(detector.WEIGHTS_FILE, **model.export())
 

@@ -18,6 +18,7 @@ _DRUM_CHANNEL = 9
 
 
 def log_uniform(rng, low, high):
+    """Draw a number whose logarithm is uniform."""
     return low * (high / low) ** rng.random()
 
 
@@ -28,7 +29,7 @@ def wander(rng, count, per_second):
 
 
 def _envelope(rng, count):
-    """Steady, swelling, pulsing or switched on and off."""
+    """Return a level that is steady, swells, pulses, or is switched on and off."""
     pulse = np.sin(2 * np.pi * (log_uniform(rng, 0.3, 12) * np.arange(count) / RATE + rng.random()))
     kind = rng.integers(6)
     if kind < 2:
@@ -41,11 +42,13 @@ def _envelope(rng, count):
 
 
 def noise(rng, count):
+    """Return a noise of random colour, under a random envelope."""
     colour = random_colour(RATE, rng, rng.uniform(0, 2))
     return colour(rng.integers(1 << 40), 0, count) * _envelope(rng, count)
 
 
 def clatter(rng, count):
+    """Return a noise with bursts."""
     return random_clatter(RATE, rng)(rng.integers(1 << 40), 0, count)
 
 
@@ -59,14 +62,14 @@ def _oscillate(rng, pitch):
 
 
 def drone(rng, count):
-    """Hum, a motor, a beep or a chord."""
+    """Return hum, a motor, a beep or a chord."""
     drift = np.exp(rng.choice([0, 0, 0.01, 0.1]) * wander(rng, count, log_uniform(rng, 0.2, 2)))
     parts = [_oscillate(rng, log_uniform(rng, 40, 3500) * drift) for _ in range(rng.choice([1, 1, 2, 3]))]
     return sum(part / part.std() for part in parts) * _envelope(rng, count)
 
 
 def glide(rng, count):
-    """A siren, a chirp or a whistle."""
+    """Return a siren, a chirp or a whistle."""
     cycles = log_uniform(rng, 0.1, 6) * np.arange(count) / RATE + rng.random()
     shapes = (np.sin(2 * np.pi * cycles), 2 * (cycles % 1) - 1, wander(rng, count, 4) / 2)
     pitch = log_uniform(rng, 120, 2000) * np.exp(rng.uniform(-1, 1) * shapes[rng.integers(3)])
@@ -74,7 +77,7 @@ def glide(rng, count):
 
 
 def tune(rng, count):
-    """Notes of one electronic timbre."""
+    """Return notes of one electronic timbre."""
     lengths = np.ceil(log_uniform(rng, 0.08, 0.8) * RATE * rng.choice([1, 1, rng.choice([1, 2])], 80)).astype(int)
     note = np.searchsorted(np.cumsum(lengths), np.arange(count), side="right")
     age = np.arange(count) - np.append(0, np.cumsum(lengths))[note]
@@ -86,7 +89,7 @@ def tune(rng, count):
 
 
 def knocks(rng, count):
-    """Struck things, from a click to a ringing plate."""
+    """Return the sound of struck things, from a click to a ringing plate."""
     sound = np.zeros(count)
     time = np.arange(RATE // 2) / RATE
     for _ in range(rng.integers(1, 4)):
@@ -102,7 +105,7 @@ def knocks(rng, count):
 
 
 def resonance(rng, count):
-    """Noise in a few bands, as in a thump, a scrape or a distant horn."""
+    """Return noise in a few bands, as in a thump, a scrape or a distant horn."""
     hertz = np.fft.rfftfreq(count, 1 / RATE) + 1
     bands = [np.log(hertz / log_uniform(rng, 50, 3500)) / log_uniform(rng, 0.01, 1) for _ in range(rng.integers(1, 5))]
     gains = sum(rng.uniform(0.2, 1) / (1 + band**4) for band in bands)

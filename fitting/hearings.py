@@ -23,7 +23,7 @@ _CLEAN_SECONDS = 10
 
 @dataclass(frozen=True, eq=False)
 class Heard:
-    """Recordings' (count, 192) unit vectors and (count, MEASURES) measures, and whether a system would score them."""
+    """These are recordings' (count, 192) unit vectors and (count, MEASURES) measures, and whether each is scored."""
 
     vectors: np.ndarray
     measures: np.ndarray
@@ -43,11 +43,7 @@ def hear(network, recordings):
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    """Talkers in random places. `heard` has len(CUT_SECONDS) rows for each place, of talkers from one `crowd`.
-
-    `talker`, `crowd`, `corpus` and `is_clean` describe each row. A crowd is a corpus's talkers of one sex at one speed.
-    `clean` holds each talker's unit vector.
-    """
+    """These are talkers in random places. `heard` has len(CUT_SECONDS) rows for each, of talkers from one `crowd`."""
 
     heard: Heard
     talker: np.ndarray
@@ -85,10 +81,7 @@ def hear_background(network, folders):
 
 @dataclass(frozen=True, eq=False)
 class Day:
-    """One condition's trials across days. Each speaker's enrolment recordings are consecutive rows.
-
-    `is_target` and `is_tried` are (speakers, tests).
-    """
+    """This is one condition's trials across days. Each speaker's enrolment recordings are consecutive rows."""
 
     kind: str
     clean_enrolment: Heard

@@ -43,6 +43,7 @@ def leading_axes(vectors, count):
 
 
 def prepare(backend, vectors):
+    """Return (count, size) vectors as the back end takes tests."""
     return np.array([backend.prepare_test(vector) for vector in vectors])
 
 
@@ -119,7 +120,7 @@ def score_days(days, backend, strangers):
 
 
 def fit_thresholds(background, background_scores, rocs):
-    """The background has many speakers and the days have real conditions, so each gives half of every threshold."""
+    """Fit thresholds half to the background, which has many speakers, and half to the days' real conditions."""
     targets, nontargets = (np.concatenate([getattr(roc, kind) for roc in rocs]) for kind in ("targets", "nontargets"))
     speakers = len(np.unique(background.talker[background.corpus == 0])) // len(SPEEDS)
     pairs = speakers**2 // 4  # of one sex
@@ -134,7 +135,7 @@ def fit_thresholds(background, background_scores, rocs):
 
 
 def print_ablation(background, days, reader):
-    """Each variant's threshold admits 1% of the strangers on clean speech."""
+    """Print each variant's errors, at the threshold that admits 1% of the strangers on clean speech."""
     variants = {
         "Stock": (Cosine(), False),
         "As shipped": (fit_backend(background), True),
@@ -156,6 +157,7 @@ def print_ablation(background, days, reader):
 
 
 def fit_and_save(network, background, days):
+    """Fit every part of the ready-made system, and write the files that ship."""
     backend = fit_backend(background)
     reader = fit_reader(background, backend)
     strangers, background_scores = fit_strangers(background, backend, reader)
@@ -171,6 +173,7 @@ def fit_and_save(network, background, days):
 @click.command()
 @click.argument("folders", metavar="SPEECH...", nargs=-1, required=True)
 def main(folders):
+    """Hear the corpora, and refit the ready-made system."""
     network = load_network("campplus")
     fit_and_save(network, hear_background(network, folders), hear_days(network))
 

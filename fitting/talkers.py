@@ -17,7 +17,7 @@ _NOISE_SAMPLES = 6 * RATE
 
 @dataclass(frozen=True, eq=False)
 class Talker:
-    """All of one person's speech from corpus number `corpus`, joined and played at `speed`."""
+    """A talker is all of one person's speech from corpus number `corpus`, joined and played at `speed`."""
 
     gender: str
     corpus: int

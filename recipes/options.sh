@@ -1,8 +1,18 @@
 # Reading and checking a recipe's options. All of this happens before any job runs.
 # shellcheck shell=bash disable=SC2034,SC2154
 
-corpus="" work="" nj=1 seed=0 systems="" baseline="" max_jobs_run="" dry_run=false clean=false
+# The options that every recipe has; options.txt describes them.
+corpus=""
+work=""
+nj=1
+seed=0
+systems=""
+baseline=""
+max_jobs_run=""
+dry_run=false
+clean=false
 
+# die MESSAGE...: end with one line.
 die() {
   echo "${recipe##*/}: error: $*" >&2
   exit 1

@@ -12,19 +12,24 @@ NEEDS=$'\x05' # read, but left off the command line
 AFTER=$'\x06' # another step's output, which this step only waits for
 JOB=$'\x01'   # the shard's number
 
-results=() notes=() report=()
+results=() # the score files that are rows
+notes=()   # lines "NAME: TEXT" for the report's table of settings
+report=()  # further words for make-report
 goals=(results.tsv results.txt results.tex measures.tsv differences.tsv report.html figures)
 
 # step COMMAND...: a step whose last output holds $JOB runs once a shard. In any other, a word that holds $JOB stands
 # for all the shards.
 step() { printf '%s\0' "$#" "$@" >&3; }
 
+# tell_report WORD...: give make-report more options, or more files that it needs.
+tell_report() { report+=("$@"); }
+
 # divide_corpus OPTION...: declare a paper's sets, shards and trials, and learn what make-protocol prints.
 divide_corpus() {
   local summary group parts=() options=(--seed="$seed" --nj="$nj" "$@" "$IN$corpus")
   summary=$(make-protocol --feat-config="$recipe/conf/mfcc.conf" "${options[@]//$IN/}") || withdraw
   read -r protocol nj rate background groups <<<"$summary"
-  report+=(--protocol="$protocol")
+  tell_report --protocol="$protocol"
   # Only a data directory has relative paths; a folder's plan is the same from anywhere.
   [[ ! -e $corpus/wav.scp ]] || options=(--relative-to="$PWD" "${options[@]}")
   step make-protocol "${options[@]}" "${OUT}data"
@@ -50,18 +55,21 @@ join_scores() {
 # report_row CONDITION SYSTEM: make scores/CONDITION/SYSTEM a row of the results.
 declare -A is_row=() is_system=()
 report_row() {
-  [[ -n ${is_row["$1/$2"]-} ]] || results+=("${IN}scores/$1/$2")
-  is_row["$1/$2"]=1 is_system["$2"]=1
+  local row=$1/$2 system=$2
+  [[ -n ${is_row["$row"]-} ]] || results+=("${IN}scores/$row")
+  is_row["$row"]=1
+  is_system["$system"]=1
 }
 
 # result CONDITION SYSTEM [CLEAN]: join the groups' scores as a row. Its threshold comes from the row clean/SYSTEM, or
 # from the groups' scores called CLEAN, which need be no row.
 result() {
-  join_scores "$1/$2" "scores/$1/$2"
-  report_row "$1" "$2"
-  if (($# > 2)); then
-    join_scores "$3" "thresholds/$3"
-    report+=(--carry="$1/$2" --carry-from="${IN}thresholds/$3")
+  local condition=$1 system=$2 clean_scores=${3-}
+  join_scores "$condition/$system" "scores/$condition/$system"
+  report_row "$condition" "$system"
+  if [[ -n $clean_scores ]]; then
+    join_scores "$clean_scores" "thresholds/$clean_scores"
+    tell_report --carry="$condition/$system" --carry-from="${IN}thresholds/$clean_scores"
   fi
 }
 

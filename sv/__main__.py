@@ -1,3 +1,5 @@
+"""`python -m sv` is the program `sv`."""
+
 from sv.cli.main import main
 
 main()

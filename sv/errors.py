@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 class SvError(Exception):
-    """A fault in the user's input or environment, stated in one line."""
+    """The user's input or environment is at fault. The message is one line."""
 
 
 class blame:

@@ -9,7 +9,7 @@ Out = TypeVar("Out")
 
 
 def ordered_map(function: Callable[[In], Out], items: Iterable[In], threads: int = 1) -> Iterator[Out]:
-    """Like map, with at most two items a thread in flight."""
+    """Yield what `map` would, computed on threads, with at most two items a thread in flight."""
     if threads == 1:
         yield from map(function, items)
         return

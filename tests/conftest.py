@@ -79,8 +79,9 @@ def kaldi():
 
 @pytest.fixture(scope="session")
 def real_data():
-    if not os.path.isdir(os.environ.get("SV_TEST_DATA", "")):
-        pytest.skip("needs SV_TEST_DATA")
+    if os.environ.get("SV_TEST_DATA") == "none":
+        pytest.skip("SV_TEST_DATA is none")
+    require(os.path.isdir(os.environ.get("SV_TEST_DATA", "")), "SV_TEST_DATA, as a folder of real data or as `none`")
     return Path(os.environ["SV_TEST_DATA"])
 
 

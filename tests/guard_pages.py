@@ -26,10 +26,10 @@ def fenced(array, *, at_end):
 
 
 def bind_fenced(name, address, signature, settings):
-    kernel = _bind(name, address, signature, [])
+    kernel = _bind(name, address, signature, {})
 
-    def call(*others):
-        arguments = [*settings, *others]
+    def call(*unnamed, **named):
+        arguments = [*settings.values(), *unnamed, *named.values()]
         arrays = {place: each for place, each in enumerate(arguments) if isinstance(each, np.ndarray)}
         if not all(array.flags.c_contiguous for array in arrays.values()):
             return kernel(*arguments)  # which refuses them

@@ -17,7 +17,13 @@ recipe=$(CDPATH="" cd -- "$(dirname -- "$0")" && pwd)
 . "$recipe/cmd.sh"
 . "$SV_ROOT/recipes/steps.sh"
 
-t60s="0.2 0.4 0.6 0.8" orders="" rooms="" noise="" manifest="" position_errors="" room_errors=""
+t60s="0.2 0.4 0.6 0.8"
+orders=""
+rooms=""
+noise=""
+manifest=""
+position_errors=""
+room_errors=""
 parse_options "t60s orders rooms noise manifest position_errors room_errors" "$@"
 within t60s 0.01 10 seconds
 numbers position_errors
@@ -36,127 +42,162 @@ divide_corpus --study=reverb ${manifest:+--manifest="$IN$manifest"}
 front_end mfcc
 for set in train enrol test; do decode "all/$set"; done
 
+# Each function declares one kind of step. A SET is train, enrol or test, and a CONDITION is where the tests are heard.
+
 # features SET NAME [COMMAND... "|"]: the set's audio, through any commands, as features called NAME.
 features() {
-  step cat "${IN}tmp/all/$1/wav.$JOB" "|" "${@:3}" extract-feats --config="${IN}conf/mfcc.conf" --seed="$seed" ark:- \
-    "ark:${OUT}tmp/all/$1/$2.feats.$JOB"
+  local set=$1 name=$2 pipeline=("${@:3}")
+  step cat "${IN}tmp/all/$set/wav.$JOB" "|" "${pipeline[@]}" \
+    extract-feats --config="${IN}conf/mfcc.conf" --seed="$seed" ark:- "ark:${OUT}tmp/all/$set/$name.feats.$JOB"
 }
 
-# train NAME [CONTAMINATE-RIR OPTION...]: a UBM and speakers from dry or contaminated speech.
+# hear CONDITION COMMAND...: the tests, and a minute of other people, through the commands that stand for a room.
+hear() {
+  local condition=$1 pipeline=("${@:2}")
+  local tests=tmp/all/test/$condition
+  step cat "${IN}tmp/all/test/wav.$JOB" "|" "${pipeline[@]}" ">" "$OUT$tests.wav.$JOB"
+  step extract-feats --config="${IN}conf/mfcc.conf" --seed="$seed" "ark:$IN$tests.wav.$JOB" "ark:$OUT$tests.feats.$JOB"
+  step copy-table --resample="$rate" --channel=0 "${IN}data/room" ark:- "|" "${pipeline[@]}" \
+    ">" "${OUT}tmp/room/$condition.wav"
+}
+
+# train NAME [CONTAMINATE-RIR OPTION...]: a UBM and speakers called NAME, from dry or contaminated speech.
 train() {
-  local set contaminate=()
+  local name=$1 set contaminate=()
+  local models=models/$name
   (($# == 1)) || contaminate=(contaminate-rir "${@:2}" --float ark:- ark:- "|")
-  for set in train enrol; do features $set "$1" "${contaminate[@]}"; done
-  step cat "${IN}tmp/all/train/$1.feats.$JOB" "|" train-ubm --num-gauss=256 --seed="$seed" ark:- "${OUT}models/$1/ubm"
-  step map-adapt --spk2utt="${IN}data/all/enrol/$JOB/spk2utt" "${IN}models/$1/ubm" "ark:${IN}tmp/all/enrol/$1.feats.$JOB" \
-    "ark:${OUT}models/$1/speakers.$JOB"
-  step cat "${IN}models/$1/speakers.$JOB" ">" "${OUT}models/$1/speakers"
+  for set in train enrol; do features $set "$name" "${contaminate[@]}"; done
+  step cat "${IN}tmp/all/train/$name.feats.$JOB" "|" train-ubm --num-gauss=256 --seed="$seed" ark:- "$OUT$models/ubm"
+  step map-adapt --spk2utt="${IN}data/all/enrol/$JOB/spk2utt" "$IN$models/ubm" \
+    "ark:${IN}tmp/all/enrol/$name.feats.$JOB" "ark:$OUT$models/speakers.$JOB"
+  step cat "$IN$models/speakers.$JOB" ">" "$OUT$models/speakers"
 }
 
-# row CONDITION SYSTEM MODELS TESTS: its threshold is that of the dry models on dry tests.
-row() {
-  step score "${IN}models/$3/ubm" "ark:${IN}models/$3/speakers" "ark:${IN}tmp/all/test/$4.feats.$JOB" \
-    "${IN}data/all/test/$JOB.trials" "${OUT}tmp/all/scores/$1/$2.$JOB"
-  result "$1" "$2" clean/match
+# gmm_row CONDITION SYSTEM NAME [SUFFIX]: the models that train called NAME, as the row CONDITION[SUFFIX]/SYSTEM.
+# Its threshold is that of the dry models on dry tests.
+gmm_row() {
+  local condition=$1 system=$2 models=models/$3 row=$1${4-}
+  step score "$IN$models/ubm" "ark:$IN$models/speakers" "ark:${IN}tmp/all/test/$condition.feats.$JOB" \
+    "${IN}data/all/test/$JOB.trials" "${OUT}tmp/all/scores/$row/$system.$JOB"
+  result "$row" "$system" clean/match
 }
 
-# robust_scores SYSTEM MODELS TESTS NAME
-robust_scores() { step score-robust "$IN$1" "ark:$IN$2" "ark:$IN$3" "${IN}data/all/test/$JOB.trials" "${OUT}tmp/all/scores/$4.$JOB"; }
+# robust_scores SYSTEM_FILE SPEAKERS TESTS NAME: scores called NAME.
+robust_scores() {
+  local file=$1 speakers=$2 tests=$3 name=$4
+  step score-robust "$IN$file" "ark:$IN$speakers" "ark:$IN$tests" "${IN}data/all/test/$JOB.trials" \
+    "${OUT}tmp/all/scores/$name.$JOB"
+}
 
-# robust_row CONDITION SYSTEM SIZE T60: it knows the room's size and T60 and, unless unadapted, a minute of speech in it.
-# Its threshold is the unadapted system's on dry tests.
+# robust_row CONDITION SYSTEM SIZE T60 [SUFFIX]: it knows the room's size and T60 and, unless SYSTEM is
+# robust_unadapted, a minute of speech in it. Its threshold is the unadapted system's on dry tests.
 robust_row() {
-  local models=models/robust/$3_$4 system=models/robust/$3_$4/system
-  step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 --room="$3" --t60="$4" --calibrate=false \
-    "${IN}data/background" --output="$OUT$system"
-  step enrol-robust --spk2utt="${IN}data/all/enrol/$JOB/spk2utt" "$IN$system" "ark:${IN}tmp/all/enrol/wav.$JOB" \
+  local condition=$1 system=$2 size=$3 t60=$4 row=$1${5-}
+  local models=models/robust/${size}_$t60 dry_scores=clean/robust_${size}_$t60
+  local file=$models/system
+  step train-robust --seed="$seed" --sample-frequency="$rate" --channel=0 --room="$size" --t60="$t60" \
+    --calibrate=false "${IN}data/background" --output="$OUT$file"
+  step enrol-robust --spk2utt="${IN}data/all/enrol/$JOB/spk2utt" "$IN$file" "ark:${IN}tmp/all/enrol/wav.$JOB" \
     "ark:$OUT$models/speakers.$JOB"
   step cat "$IN$models/speakers.$JOB" ">" "$OUT$models/speakers"
-  robust_scores "$system" "$models/speakers" "tmp/all/test/wav.$JOB" "clean/robust_$3_$4"
-  if [[ $2 == robust ]]; then
-    step copy-table --resample="$rate" --channel=0 "${IN}data/room" ark:- "|" "${heard[@]}" \
-      adapt-room "$IN$system" ark:- "$OUT$models/$1.system"
-    system=$models/$1.system
+  robust_scores "$file" "$models/speakers" "tmp/all/test/wav.$JOB" "$dry_scores"
+  if [[ $system == robust ]]; then
+    step adapt-room "$IN$file" "ark:${IN}tmp/room/$condition.wav" "$OUT$models/$row.system"
+    file=$models/$row.system
   fi
-  robust_scores "$system" "$models/speakers" "$tests" "$1/$2"
-  result "$1" "$2" "clean/robust_$3_$4"
+  robust_scores "$file" "$models/speakers" "tmp/all/test/$condition.wav.$JOB" "$row/$system"
+  result "$row" "$system" "$dry_scores"
 }
 
-# scaled NUMBERS FACTOR
-scaled() { awk -v list="$1" -v factor="$2" 'BEGIN { n = split(list, x, ","); for (i = 1; i <= n; i++) printf "%s%g", (i > 1 ? "," : ""), x[i] * factor }'; }
+# scaled NUMBERS FACTOR: print numbers that have commas between, each times the factor.
+scaled() {
+  awk -v list="$1" -v factor="$2" 'BEGIN {
+    count = split(list, numbers, ",")
+    for (i = 1; i <= count; i++) printf "%s%g", (i > 1 ? "," : ""), numbers[i] * factor
+  }'
+}
 
-# study CONDITION SIZE T60 SYSTEM...: `geometry` and `response` hold the room's options, and `heard` what its tests go through.
+# study CONDITION SIZE SOURCE MIC AZIMUTH T60 "ORDER..." CONTAMINATE-RIR OPTION...: every row of one room.
+# The options give its true response, and each ORDER is what follows order_ in a system's name.
 study() {
-  local name order assumed error tests=tmp/all/test/$1.wav.$JOB
-  step cat "${IN}tmp/all/test/wav.$JOB" "|" "${heard[@]:0:${#heard[@]}-1}" ">" "$OUT$tests"
-  step extract-feats --config="${IN}conf/mfcc.conf" --seed="$seed" "ark:$IN$tests" "ark:${OUT}tmp/all/test/$1.feats.$JOB"
-  for name in ${systems:-${@:4}}; do
-    case $name in
-      mismatch) row "$1" mismatch clean "$1" ;;
-      match) train "$1/match" "${response[@]}" && row "$1" match "$1/match" "$1" ;;
-      robust*) robust_row "$1" "$name" "$2" "$3" ;;
-      order_*)
-        order=${name#order_} && order=${order%%_*} && order=${order#full}
-        [[ $name == *_t60_* ]] && assumed=${name##*_} || assumed=$3
-        train "$1/$name" "${geometry[@]}" --t60="$assumed" ${order:+--order="$order"}
-        row "$1" "$name" "$1/$name" "$1"
+  local condition=$1 size=$2 source=$3 mic=$4 azimuth=$5 t60=$6 own_orders=$7 true_response=("${@:8}")
+  local system order assumed_t60 error
+  local geometry=(--room="$size" --source="$source" --mic="$mic")
+  [[ $azimuth == - ]] || geometry+=(--azimuth="$azimuth")
+  local usual=mismatch
+  for order in $own_orders; do usual+=" order_$order"; done
+  usual+=" match robust_unadapted robust"
+
+  for system in ${systems:-$usual}; do
+    case $system in
+      mismatch) gmm_row "$condition" mismatch clean ;;
+      match)
+        train "$condition/match" "${true_response[@]}"
+        gmm_row "$condition" match "$condition/match"
         ;;
+      order_*)
+        order=${system#order_}
+        order=${order%_t60_*}
+        assumed_t60=$t60
+        [[ $system != *_t60_* ]] || assumed_t60=${system#*_t60_}
+        [[ $order != full ]] || order=""
+        train "$condition/$system" "${geometry[@]}" --t60="$assumed_t60" ${order:+--order="$order"}
+        gmm_row "$condition" "$system" "$condition/$system"
+        ;;
+      robust*) robust_row "$condition" "$system" "$size" "$t60" ;;
     esac
   done
   for error in $position_errors; do
-    train "$1/moved_$error" "${geometry[@]}" --t60="$3" --order=18 --position-error="$error" --seed="$seed"
-    row "$1_moved_$error" order_18 "$1/moved_$error" "$1"
+    train "$condition/moved_$error" "${geometry[@]}" --t60="$t60" --order=18 --position-error="$error" --seed="$seed"
+    gmm_row "$condition" order_18 "$condition/moved_$error" "_moved_$error"
   done
   for error in $room_errors; do
-    robust_row "$1_size_${error%:*}_t60_${error#*:}" robust "$(scaled "$2" "${error%:*}")" "$(scaled "$3" "${error#*:}")"
+    local size_factor=${error%:*} t60_factor=${error#*:}
+    robust_row "$condition" robust "$(scaled "$size" "$size_factor")" "$(scaled "$t60" "$t60_factor")" \
+      "_size_${size_factor}_t60_$t60_factor"
   done
 }
 
-# place SIZE SOURCE MIC AZIMUTH
-place() {
-  geometry=(--room="$1" --source="$2" --mic="$3")
-  [[ $4 == - ]] || geometry+=(--azimuth="$4")
+# The room of conf/room.sh at each of --t60s. Its responses are kept, and listed as a rooms.tsv, for the report.
+simulated_study() {
+  local t60 response cells=(file room source mic azimuth t60)
+  for t60 in $t60s; do
+    simulated_room "$t60"
+    claim "t60_$t60" "--t60s $t60"
+    hear "t60_$t60" contaminate-rir "${response[@]}" --float ark:- ark:-
+    study "t60_$t60" "$room" "$source" "$mic" "$azimuth" "$t60" "${orders:-2 4 6 8 10 18}" "${response[@]}"
+    step contaminate-rir "${response[@]}" --sample-frequency="$rate" --write-rir="${OUT}rooms/t60_$t60.wav"
+    cells+=("t60_$t60.wav" "$room" "$source" "$mic" "$azimuth" "$t60")
+    tell_report "${NEEDS}rooms/t60_$t60.wav"
+  done
+  step printf '%s\t%s\t%s\t%s\t%s\t%s\n' "${cells[@]}" ">" "${OUT}rooms/simulated.tsv"
+  tell_report --rooms="${IN}rooms/simulated.tsv"
+}
+
+# Each response of --rooms. Every order is also tried with a wrong T60, as in the paper.
+measured_study() {
+  local listing condition size source mic azimuth t60 file response order
+  local own_orders="${orders:-4 10 18} full" add_noise=()
+  for order in $own_orders; do own_orders+=" ${order}_t60_0.3"; done
+  if [[ -n $noise ]]; then
+    add_noise=("|" add-noise --snr=30 --noise="$IN$noise" --noise-channel=0 --resample --seed="$seed" --float ark:- ark:-)
+  fi
+  listing=$(list-rooms "$rooms") || withdraw
+  tell_report --rooms="$IN$rooms"
+  while IFS=$'\t' read -r condition size source mic azimuth t60 file; do
+    claim "$condition" "$file"
+    check rooms check-inputs --rirs="$file"
+    response=(--rir="$IN$file" --rir-channel=0 --resample)
+    hear "$condition" contaminate-rir "${response[@]}" --float ark:- ark:- "${add_noise[@]}"
+    study "$condition" "$size" "$source" "$mic" "$azimuth" "$t60" "$own_orders" "${response[@]}"
+    tell_report "$NEEDS$file"
+  done <<<"$listing"
 }
 
 train clean
 features test clean
-row clean match clean clean
+gmm_row clean match clean
 claim clean "the dry speech"
-
-plans=() listed=(file room source mic azimuth t60)
-for t60 in $t60s; do
-  place "$room" "$source" "$mic" "$azimuth"
-  simulated_room "$t60"
-  claim "t60_$t60" "--t60s $t60"
-  heard=(contaminate-rir "${response[@]}" --float ark:- ark:- "|")
-  names=()
-  for order in ${orders:-2 4 6 8 10 18}; do names+=("order_$order"); done
-  study "t60_$t60" "$room" "$t60" mismatch "${names[@]}" match robust_unadapted robust
-  step contaminate-rir "${response[@]}" --sample-frequency="$rate" --write-rir="${OUT}rooms/t60_$t60.wav"
-  listed+=("t60_$t60.wav" "$room" "$source" "$mic" "$azimuth" "$t60")
-  plans+=("${NEEDS}rooms/t60_$t60.wav")
-done
-if [[ -n $t60s ]]; then
-  step printf '%s\t%s\t%s\t%s\t%s\t%s\n' "${listed[@]}" ">" "${OUT}rooms/simulated.tsv"
-  plans+=(--rooms="${IN}rooms/simulated.tsv")
-fi
-
-if [[ -n $rooms ]]; then
-  measured=$(list-rooms "$rooms") || withdraw
-  plans+=(--rooms="$IN$rooms")
-  while IFS=$'\t' read -r condition room source mic azimuth t60 file; do
-    place "$room" "$source" "$mic" "$azimuth"
-    claim "$condition" "$file"
-    check rooms check-inputs --rirs="$file"
-    response=(--rir="$IN$file" --rir-channel=0 --resample)
-    heard=(contaminate-rir "${response[@]}" --float ark:- ark:- "|")
-    [[ -z $noise ]] || heard+=(add-noise --snr=30 --noise="$IN$noise" --noise-channel=0 --resample --seed="$seed" --float ark:- ark:- "|")
-    names=()
-    for suffix in "" _t60_0.3; do
-      for order in ${orders:-4 10 18} full; do names+=("order_$order$suffix"); done
-    done
-    study "$condition" "$room" "$t60" mismatch "${names[@]}" match robust_unadapted robust
-    plans+=("$NEEDS$file")
-  done <<<"$measured"
-fi
-finish reverb --baseline=mismatch "${plans[@]}"
+[[ -z $t60s ]] || simulated_study
+[[ -z $rooms ]] || measured_study
+finish reverb --baseline=mismatch

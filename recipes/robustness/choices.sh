@@ -1,18 +1,36 @@
 # The robustness recipe's options, turned into lists of systems and conditions. Nothing here runs a job.
 # shellcheck shell=bash disable=SC2034,SC2154
 
-most_conditions=500 fewest_training=20 trained_here="gmm|robust|ivector"
-own_names=() scorer_names=() enhancer_names=() conditions=() row_conditions=(clean)
-declare -A given=() files_of=() parts_of=()
+most_conditions=500
+fewest_training=20
+trained_here="gmm|robust|ivector"
+
+# What run.sh reads. A KIND is system or enhancer.
+own_names=()           # sv's own systems
+scorer_names=()        # outside systems
+enhancer_names=()      # outside denoisers
+conditions=()          # all but clean
+row_conditions=(clean) # those, clean, and each that is enrolled in place
+declare -A given=()    # by KIND/NAME: its file or its command
+declare -A files_of=() # by KIND/NAME: the files that it depends on, one a line
+declare -A parts_of=() # by condition: the numbers of its parts, in the order in which sound meets them
 
 # read_choices ARGUMENT...
 read_choices() {
-  systems="gmm robust campplus" system=() scorer=() enhancer=() front_end=""
-  trials="" enrolment="" tests="" train="" at_once=1 nj=$(OMP_NUM_THREADS="" nproc)
-  noise=() rirs=() snrs=- t60s=- channels=- durations=- together=false enrol_in_place=false
+  systems="gmm robust campplus"
+  at_once=1
+  nj=$(OMP_NUM_THREADS="" nproc)
+  front_end="" trials="" enrolment="" tests="" train=""
+  system=() scorer=() enhancer=() noise=() rirs=() # these may be repeated
+  snrs=- t60s=- channels=- durations=-             # a dash tells "not given" from "given as empty"
+  together=false enrol_in_place=false
   parse_options "system scorer enhancer front_end trials enrolment tests train at_once
     noise rirs snrs t60s channels durations together enrol_in_place" "$@"
-  if [[ ${#noise[@]}${#rirs[@]}$snrs$t60s$channels$durations == 00---- ]]; then noise=(white) t60s=0.6 channels=telephone; fi
+  if ((${#noise[@]} + ${#rirs[@]} == 0)) && [[ $snrs$t60s$channels$durations == ---- ]]; then
+    noise=(white)
+    t60s=0.6
+    channels=telephone
+  fi
   if ((${#noise[@]})); then
     [[ -n $snrs ]] || die "--noise needs at least one of --snrs"
     [[ $snrs != - ]] || snrs="5 15"
@@ -129,7 +147,9 @@ part() {
   local -n list=$1 stage=stage_$number
   [[ ${claimed["$2"]-} != "$3" ]] || return 0
   claim "$2" "$3"
-  part_names+=("$2") list+=("$number") stage=("${@:4}")
+  part_names+=("$2")
+  list+=("$number")
+  stage=("${@:4}")
 }
 
 # condition NOISE ROOM CHANNEL: each is a part's number, or empty. Sound meets the room first, and the channel last.
@@ -138,7 +158,8 @@ condition() {
   for number in $1 $2 $3; do name+=${name:++}${part_names[number]}; done
   [[ -z $2$3 ]] || claim "$name" "--together"
   parts_of["$name"]="$2 $1 $3"
-  conditions+=("$name") row_conditions+=("$name")
+  conditions+=("$name")
+  row_conditions+=("$name")
   ((${#conditions[@]} <= most_conditions)) || die "these options give more than $most_conditions conditions"
 }
 

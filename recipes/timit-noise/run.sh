@@ -15,7 +15,12 @@ recipe=$(CDPATH="" cd -- "$(dirname -- "$0")" && pwd)
 . "$recipe/cmd.sh"
 . "$SV_ROOT/recipes/steps.sh"
 
-snrs="5 10 15 20 25" noise=() alpha=1 beta=0.1 gains="" open_set=false
+snrs="5 10 15 20 25"
+noise=()
+alpha=1
+beta=0.1
+gains=""
+open_set=false
 parse_options "snrs noise alpha beta gains open_set" "$@"
 within snrs -100 200 dB
 within alpha 0 100
@@ -34,113 +39,130 @@ subtraction=--config=${IN}conf/subtraction.conf
 
 # Each function declares one kind of step. A SET is GROUP/enrol or GROUP/test, and NAME names a kind of features.
 
-# noisy SET SNR NOISE: the options of add-noise. Enrolment and test take different halves of a recording.
+# noisy SET SNR NOISE: set `mix` to add-noise and its options. Enrolment and test take different halves of a recording.
 noisy() {
-  mix=(add-noise --snr="$2" --noise="$3" --seed="$seed" --vad="ark:${IN}tmp/$1/vad.$JOB" --resample --noise-channel=0)
-  [[ $1 == */enrol ]] && mix+=("--noise-region=0,0.5") || mix+=("--noise-region=0.5,1")
+  local set=$1 snr=$2 source=$3 region=0.5,1
+  [[ $set != */enrol ]] || region=0,0.5
+  mix=(add-noise --snr="$snr" --noise="$source" --seed="$seed" --vad="ark:${IN}tmp/$set/vad.$JOB" --resample
+    --noise-channel=0 --noise-region="$region")
 }
 
-# features SET NAME FRONT_END INPUT [COMMAND... "|"]
+# features SET NAME FRONT_END INPUT [COMMAND... "|"]: features of the clean signal's speech frames.
 features() {
-  step "${@:5}" extract-feats --config="${IN}conf/$3.conf" --seed="$seed" --vad="ark:${IN}tmp/$1/vad.$JOB" "ark:$4" \
-    "ark:${OUT}tmp/$1/$2.feats.$JOB"
+  local set=$1 name=$2 front_end=$3 input=$4 pipeline=("${@:5}")
+  step "${pipeline[@]}" extract-feats --config="${IN}conf/$front_end.conf" --seed="$seed" \
+    --vad="ark:${IN}tmp/$set/vad.$JOB" "ark:$input" "ark:${OUT}tmp/$set/$name.feats.$JOB"
 }
 
-# subtracted SET NAME FRONT_END MEL SUBTRACTION OPTION: also keeps the noise that was subtracted, for AME.
+# subtracted SET NAME FRONT_END MEL SPEC-SUB OPTION...: also keeps the noise that was subtracted, for AME.
 subtracted() {
-  features "$1" "$2" "$3" - spec-sub "$5" "$6" --write-noise="ark:${OUT}tmp/$1/$2.noise.$JOB" "ark:${IN}tmp/$1/$4.mel.$JOB" ark:- "|"
+  local set=$1 name=$2 front_end=$3 mel=$4 options=("${@:5}")
+  features "$set" "$name" "$front_end" - spec-sub "${options[@]}" --write-noise="ark:${OUT}tmp/$set/$name.noise.$JOB" \
+    "ark:${IN}tmp/$set/$mel.mel.$JOB" ark:- "|"
 }
 
 # type_a SET SNR: a fixed white spectrum, which subtraction knows.
 type_a() {
-  local name=white_$2dB/A
-  noisy "$1" "$2" white
-  step "${mix[@]}" --feat-config="${IN}conf/magnitude.conf" --write-noise="ark:${OUT}tmp/$1/$name.added.$JOB" \
-    "ark:${IN}tmp/$1/wav.$JOB" "ark:${OUT}tmp/$1/$name.mel.$JOB"
-  features "$1" "$name" magnitude "${IN}tmp/$1/$name.mel.$JOB"
-  subtracted "$1" "${name}_sub" magnitude "$name" "$subtraction" --noise="ark:${IN}tmp/$1/$name.added.$JOB"
+  local set=$1 snr=$2
+  local name=white_${snr}dB/A
+  noisy "$set" "$snr" white
+  step "${mix[@]}" --feat-config="${IN}conf/magnitude.conf" --write-noise="ark:${OUT}tmp/$set/$name.added.$JOB" \
+    "ark:${IN}tmp/$set/wav.$JOB" "ark:${OUT}tmp/$set/$name.mel.$JOB"
+  features "$set" "$name" magnitude "${IN}tmp/$set/$name.mel.$JOB"
+  subtracted "$set" "${name}_sub" magnitude "$name" "$subtraction" --noise="ark:${IN}tmp/$set/$name.added.$JOB"
 }
 
 # type_b SET SNR NOISE CONDITION FRONT_END: noise in the waveform, estimated from a second at each end.
 type_b() {
-  local name=$4/B_$5
-  noisy "$1" "$2" "$3"
-  step "${mix[@]}" --pad=1 --float "ark:${IN}tmp/$1/wav.$JOB" ark:- "|" \
-    extract-feats --config="${IN}conf/$5.conf" --seed="$seed" --output=mel ark:- "ark:${OUT}tmp/$1/$name.mel.$JOB"
-  features "$1" "$name" "$5" - spec-sub --alpha=0 --pad-frames=100 "ark:${IN}tmp/$1/$name.mel.$JOB" ark:- "|"
-  subtracted "$1" "${name}_sub" "$5" "$name" "$subtraction" --pad-frames=100
+  local set=$1 snr=$2 source=$3 condition=$4 front_end=$5
+  local name=$condition/B_$front_end
+  local mel=tmp/$set/$name.mel.$JOB
+  noisy "$set" "$snr" "$source"
+  step "${mix[@]}" --pad=1 --float "ark:${IN}tmp/$set/wav.$JOB" ark:- "|" \
+    extract-feats --config="${IN}conf/$front_end.conf" --seed="$seed" --output=mel ark:- "ark:$OUT$mel"
+  features "$set" "$name" "$front_end" - spec-sub --alpha=0 --pad-frames=100 "ark:$IN$mel" ark:- "|"
+  subtracted "$set" "${name}_sub" "$front_end" "$name" "$subtraction" --pad-frames=100
 }
 
 # gmm_ubm GROUP TRAIN TEST SCORES [SCORE OPTION...]: train and enrol on one kind of features, and test on another.
 gmm_ubm() {
-  local models=models/$1/$2
-  step cat "${IN}tmp/$1/enrol/$2.feats.$JOB" "|" train-ubm --num-gauss=64 --seed="$seed" ark:- "$OUT$models/ubm"
-  step map-adapt --spk2utt="${IN}data/$1/enrol/$JOB/spk2utt" "$IN$models/ubm" "ark:${IN}tmp/$1/enrol/$2.feats.$JOB" \
+  local group=$1 train=$2 test=$3 scores=$4 options=("${@:5}")
+  local models=models/$group/$train enrolment=tmp/$group/enrol/$train.feats.$JOB
+  step cat "$IN$enrolment" "|" train-ubm --num-gauss=64 --seed="$seed" ark:- "$OUT$models/ubm"
+  step map-adapt --spk2utt="${IN}data/$group/enrol/$JOB/spk2utt" "$IN$models/ubm" "ark:$IN$enrolment" \
     "ark:$OUT$models/speakers.$JOB"
   step cat "$IN$models/speakers.$JOB" ">" "$OUT$models/speakers"
-  step score "${@:5}" "$IN$models/ubm" "ark:$IN$models/speakers" "ark:${IN}tmp/$1/test/$3.feats.$JOB" \
-    "${IN}data/$1/test/$JOB.trials" "${OUT}tmp/$1/scores/$4.$JOB"
+  step score "${options[@]}" "$IN$models/ubm" "ark:$IN$models/speakers" "ark:${IN}tmp/$group/test/$test.feats.$JOB" \
+    "${IN}data/$group/test/$JOB.trials" "${OUT}tmp/$group/scores/$scores.$JOB"
 }
 
 # ame GROUP FRONT_END TEST SCORES [SUBTRACTION]: clean models, enhanced for each test's own noise.
 ame() {
-  gmm_ubm "$1" "clean/$2" "$3" "$4" --compensate=ame --feat-config="${IN}conf/$2.conf" "${5:-$subtraction}" \
-    --noise="ark:${IN}tmp/$1/test/$3.noise.$JOB"
+  local group=$1 front_end=$2 test=$3 scores=$4 config=${5:-$subtraction}
+  gmm_ubm "$group" "clean/$front_end" "$test" "$scores" --compensate=ame --feat-config="${IN}conf/$front_end.conf" \
+    "$config" --noise="ark:${IN}tmp/$group/test/$test.noise.$JOB"
 }
 
-# robust GROUP CONDITION [COMMAND... "|"]: blind, so it gets the waveform and nothing else.
+# robust GROUP CONDITION [COMMAND... "|"]: the robust system, which gets the waveform and nothing else.
 robust() {
-  step cat "${IN}tmp/$1/test/wav.$JOB" "|" "${@:3}" score-robust "${IN}models/robust/system" \
-    "ark:${IN}models/robust/$1.speakers" ark:- "${IN}data/$1/test/$JOB.trials" "${OUT}tmp/$1/scores/$2/robust.$JOB"
+  local group=$1 condition=$2 pipeline=("${@:3}")
+  step cat "${IN}tmp/$group/test/wav.$JOB" "|" "${pipeline[@]}" score-robust "${IN}models/robust/system" \
+    "ark:${IN}models/robust/$group.speakers" ark:- "${IN}data/$group/test/$JOB.trials" \
+    "${OUT}tmp/$group/scores/$condition/robust.$JOB"
 }
 
 # system GROUP CONDITION SYSTEM: the paper's Table 1.
 system() {
-  local scores=$2/$3 a=$2/A b=$2/B_magnitude
-  case $3 in
-    AC0) gmm_ubm "$1" clean/magnitude clean/magnitude "$scores" ;;
-    AC0_power) gmm_ubm "$1" clean/power clean/power "$scores" ;;
-    ACI) gmm_ubm "$1" clean/magnitude "$a" "$scores" ;;
-    ACII) gmm_ubm "$1" clean/magnitude "${a}_sub" "$scores" ;;
-    ACIII) gmm_ubm "$1" "$a" "$a" "$scores" ;;
-    ACIV) gmm_ubm "$1" "${a}_sub" "${a}_sub" "$scores" ;;
-    ACV) ame "$1" magnitude "${a}_sub" "$scores" ;;
-    AC1) gmm_ubm "$1" clean/magnitude "$b" "$scores" ;;
-    AC2) gmm_ubm "$1" clean/magnitude "${b}_sub" "$scores" ;;
-    AC3) gmm_ubm "$1" "$b" "$b" "$scores" ;;
-    AC4) gmm_ubm "$1" "${b}_sub" "${b}_sub" "$scores" ;;
-    AC5) ame "$1" magnitude "${b}_sub" "$scores" ;;
-    AC5_power) ame "$1" power "$2/B_power_sub" "$scores" ;;
-    VTS) gmm_ubm "$1" clean/power "$2/B_power" "$scores" --compensate=vts --feat-config="${IN}conf/power.conf" \
-      --noise="ark:${IN}tmp/$1/test/$2/B_power_sub.noise.$JOB" ;;
+  local group=$1 condition=$2 name=$3
+  local scores=$condition/$name type_a=$condition/A type_b=$condition/B_magnitude power=$condition/B_power
+  case $name in
+    AC0) gmm_ubm "$group" clean/magnitude clean/magnitude "$scores" ;;
+    AC0_power) gmm_ubm "$group" clean/power clean/power "$scores" ;;
+    ACI) gmm_ubm "$group" clean/magnitude "$type_a" "$scores" ;;
+    ACII) gmm_ubm "$group" clean/magnitude "${type_a}_sub" "$scores" ;;
+    ACIII) gmm_ubm "$group" "$type_a" "$type_a" "$scores" ;;
+    ACIV) gmm_ubm "$group" "${type_a}_sub" "${type_a}_sub" "$scores" ;;
+    ACV) ame "$group" magnitude "${type_a}_sub" "$scores" ;;
+    AC1) gmm_ubm "$group" clean/magnitude "$type_b" "$scores" ;;
+    AC2) gmm_ubm "$group" clean/magnitude "${type_b}_sub" "$scores" ;;
+    AC3) gmm_ubm "$group" "$type_b" "$type_b" "$scores" ;;
+    AC4) gmm_ubm "$group" "${type_b}_sub" "${type_b}_sub" "$scores" ;;
+    AC5) ame "$group" magnitude "${type_b}_sub" "$scores" ;;
+    AC5_power) ame "$group" power "${power}_sub" "$scores" ;;
+    VTS) gmm_ubm "$group" clean/power "$power" "$scores" --compensate=vts --feat-config="${IN}conf/power.conf" \
+      --noise="ark:${IN}tmp/$group/test/${power}_sub.noise.$JOB" ;;
   esac
 }
 
 # rows CONDITION SYSTEM...: those of the systems that were asked for. A GMM's threshold is that of clean GMMs.
 rows() {
-  local name group
+  local condition=$1 name group
   for name in "${@:2}"; do
     [[ " $systems " == *" $name "* ]] || continue
-    for group in $groups; do system "$group" "$1" "$name"; done
+    for group in $groups; do system "$group" "$condition" "$name"; done
     case $name in
-      robust) result "$1" "$name" ;;
-      AC5_power | VTS) result "$1" "$name" clean/AC0_power ;;
-      *) result "$1" "$name" clean/AC0 ;;
+      robust) result "$condition" "$name" ;;
+      AC5_power | VTS) result "$condition" "$name" clean/AC0_power ;;
+      *) result "$condition" "$name" clean/AC0 ;;
     esac
   done
 }
 
-# blind_rows CONDITION [SNR NOISE]
-blind_rows() {
-  local gain group moved
+# robust_rows CONDITION [SNR NOISE]: the robust system at the tests' own level, and at each of --gains.
+robust_rows() {
+  local condition=$1 snr=${2-} source=${3-} gain row group pipeline
   for gain in "" $gains; do
+    row=$condition${gain:+_gain_$gain}
     for group in $groups; do
-      moved=()
-      if (($# > 1)); then noisy "$group/test" "$2" "$3" && moved=("${mix[@]}" --float ark:- ark:- "|"); fi
-      [[ -z $gain ]] || moved+=(copy-table --gain="$gain" --float ark:- ark:- "|")
-      robust "$group" "$1${gain:+_gain_$gain}" "${moved[@]}"
+      pipeline=()
+      if [[ -n $snr ]]; then
+        noisy "$group/test" "$snr" "$source"
+        pipeline=("${mix[@]}" --float ark:- ark:- "|")
+      fi
+      [[ -z $gain ]] || pipeline+=(copy-table --gain="$gain" --float ark:- ark:- "|")
+      robust "$group" "$row" "${pipeline[@]}"
     done
-    rows "$1${gain:+_gain_$gain}" robust
+    rows "$row" robust
   done
 }
 
@@ -166,11 +188,11 @@ for group in $groups; do
   for name in AC0 AC0_power; do system "$group" clean $name; done
 done
 ((background == 0)) || training+=("${IN}data/background")
-step train-robust --seed="$seed" --sample-frequency="$rate" --resample --channel=0 --anywhere=false --calibrate=false \
+step train-robust --seed="$seed" --sample-frequency="$rate" --channel=0 --anywhere=false --calibrate=false \
   "${training[@]}" --output="${OUT}models/robust/system"
 
 rows clean AC0
-blind_rows clean
+robust_rows clean
 for snr in $snrs; do rows "white_${snr}dB" ACI ACII ACIII ACIV ACV; done
 development=()
 for source in "${noise[@]}"; do
@@ -182,7 +204,7 @@ for source in "${noise[@]}"; do
       for spectrum in magnitude power; do type_b "$set" "$snr" "$noise_word" "$condition" "$spectrum"; done
     done
     rows "$condition" AC1 AC2 AC3 AC4 AC5 AC5_power VTS
-    blind_rows "$condition" "$snr" "$noise_word"
+    robust_rows "$condition" "$snr" "$noise_word"
     for a in $alpha; do
       for b in $beta; do
         pair=alpha=$a,beta=$b

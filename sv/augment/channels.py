@@ -36,7 +36,7 @@ def band_gains(hertz: np.ndarray, low: float, high: float, order: int = 8) -> np
 
 
 class Filter:
-    """A filter with no delay, and with these gains at filter_frequencies."""
+    """A filter has no delay, and has the given gains at filter_frequencies."""
 
     def __init__(self, gains: np.ndarray) -> None:
         taps = np.fft.fftshift(np.fft.irfft(gains))
@@ -44,6 +44,7 @@ class Filter:
         self._convolve = Convolver(taps * np.hanning(len(taps) + 1)[:-1])
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
+        """Return the filtered samples, as many as were given, in float32."""
         return self._convolve(samples, self._centre, len(samples))
 
 

@@ -58,7 +58,11 @@ def _pooled_place(kind: str, rate: int, seed: int, number: int) -> Place:
 
 @dataclass(frozen=True)
 class Conditions:
-    """Where the tests will be heard: in this `room`, or `anywhere`, or with neither, in noise alone."""
+    """Conditions say where the tests will be heard, so that copies of clean speech can be made to match.
+
+    That is in a `room` of these sides in metres with a `t60` in seconds, or `anywhere`, or with neither, in noise
+    alone. `rate` is in Hz, and `snrs` are the copies' lowest and highest SNR in dB.
+    """
 
     rate: int = 16000
     room: Point = ()
@@ -85,7 +89,7 @@ class Conditions:
 
     @cached_property
     def _pool(self) -> list[Reverberator]:
-        """The size and T60 are jittered too, since they are only roughly known."""
+        """Return random placements in the room. Its size and T60 are jittered too, as they are only roughly known."""
         generator = np.random.default_rng(derive_seed(self.seed, "room pool"))
         pool = list[Reverberator]()
         while self.room and len(pool) < _POOL:
@@ -128,14 +132,14 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Augmentation:
-    """The forms in which a system learns each recording: `copies` copies under `conditions`, and the original."""
+    """A system learns each recording in several forms: `copies` copies under `conditions`, and the original."""
 
     conditions: Conditions
     copies: int
 
     @property
     def numbers(self) -> range:
-        """The forms' numbers. The ORIGINAL is left out in a room, where no test resembles it."""
+        """Return the forms' numbers. The ORIGINAL is left out in a room, where no test resembles it."""
         return range(0 if self.conditions.room and self.copies else ORIGINAL, self.copies)
 
     def form(self, samples: np.ndarray, key: str, number: int) -> np.ndarray:

@@ -37,7 +37,7 @@ class Place:
 
     @property
     def is_clean(self) -> bool:
-        """Whether it leaves speech as it is."""
+        """Tell whether the place leaves speech as it is."""
         return not (self.room or self.noise or self.channel)
 
     def __call__(self, samples: np.ndarray, seed: int) -> np.ndarray:

@@ -38,8 +38,10 @@ class Calibration:
             raise SvError("the calibration has a threshold that is not finite")
         if len(self.percents) != len(self.thresholds) or len(self.percents) < 2 or not in_order:
             raise SvError("the calibration's thresholds do not rise as its rates fall")
-        if self.ratio and not (len(self.ratio) == 2 and self.ratio[0] > 0 and np.isfinite(self.ratio).all()):
-            raise SvError("the calibration's likelihood ratios do not rise with its scores")
+        if self.ratio:
+            slope, offset = self.ratio
+            if not (0 < slope < math.inf and math.isfinite(offset)):
+                raise SvError("the calibration's likelihood ratios do not rise with its scores")
 
     @classmethod
     def fit(cls, scores: np.ndarray, *, speakers: int, pairs: int, same_sex: bool) -> "Calibration":
@@ -67,7 +69,8 @@ class Calibration:
         """
         if not 0 < percent < 100:
             raise SvError(f"--false-accept is {percent:g}, but must be a percentage above 0 and below 100")
-        wanted = _deviate(-math.expm1(math.log1p(-percent / 100) / people))
+        share_for_each = -math.expm1(math.log1p(-percent / 100) / people)  # 1 - (1 - share) ** (1 / people)
+        wanted = _deviate(share_for_each)
         deviates = [_deviate(each / 100) for each in self.percents]
         # The steepest rise to the last point errs on the safe side.
         slope = max(

@@ -11,7 +11,10 @@ from sv.io.trials import Trials
 def trial_moments(
     path: str, cohort: Trials, keys: list[str], index: np.ndarray, top: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each trial, the moments of its key's cohort scores; the keys are the cohort's tests."""
+    """Return the (trials,) mean and deviation of the `top` cohort scores of each trial's key, keys[index].
+
+    The keys are the tests of `cohort`, which was read from `path`.
+    """
     assert cohort.scores is not None
     moments = np.empty((len(keys), 2))
     for row, key in enumerate(keys):

@@ -11,7 +11,10 @@ from sv.backend.transforms import Damping, unit
 
 
 class Backend(Protocol):
-    """Every vector here is (size,), as the extractor gives it."""
+    """A back end scores a trial as weights(sum of prepare_enrolment(each vector)) @ prepare_test(the test's vector).
+
+    Every vector here is (size,) float32, as the extractor gives it. A speaker's weights must have a length of about 1.
+    """
 
     def prepare_enrolment(self, vector: np.ndarray) -> np.ndarray:
         """Return what one recording adds to its speaker's total."""
@@ -28,7 +31,10 @@ class Backend(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class DampedCosine:
-    """For vectors that join several parts of unit length. Each part has its own damping, and their scores add up.
+    """This back end is for vectors that join several parts of unit length. The parts' scores add up.
+
+    With P a part's damping, m the speaker's offset from its centre and t the test's, that score is m' P t / sqrt(m' P
+    m).
 
     Some tests resemble everybody. So with a `cohort`, as with T-norm, each is divided by the root mean square of its
     scores on the training speakers. That is the length of `cohort` (rank, size) times the test.
@@ -47,10 +53,11 @@ class DampedCosine:
         return np.split(vector, np.cumsum([len(part.centre) for part in self.parts[:-1]], dtype=int))
 
     def prepare_enrolment(self, vector: np.ndarray) -> np.ndarray:
+        """Return the vector as it is."""
         return vector
 
     def weights(self, total: np.ndarray) -> np.ndarray:
-        """The speaker's side takes all the damping, so that a test needs no projection."""
+        """Return P m / sqrt(m' P m) for each part. This side takes all the damping, so a test needs no projection."""
         weights = []
         for damping, part in zip(self.parts, self._split(total)):
             offset = unit(part) - damping.centre
@@ -59,10 +66,12 @@ class DampedCosine:
         return np.concatenate(weights)
 
     def prepare_test(self, vector: np.ndarray) -> np.ndarray:
+        """Return the vector's offset from the centre, scaled against the cohort if there is one."""
         offset = vector - np.concatenate([part.centre for part in self.parts])
         return offset if self.cohort is None else offset / np.linalg.norm(self.cohort @ offset)
 
     def likeness(self, totals: Sequence[np.ndarray]) -> np.ndarray:
+        """Return each total's score on each other, over the other's score on itself, made symmetric."""
         weights = np.array([self.weights(total) for total in totals])
         units = [np.concatenate([unit(part) for part in self._split(total)]) for total in totals]
         products = weights @ np.array([self.prepare_test(vector) for vector in units]).T
@@ -72,7 +81,7 @@ class DampedCosine:
 
 @dataclass(frozen=True, eq=False)
 class Cosine:
-    """The cosine of a test and the mean of a speaker's vectors, each first brought to unit length.
+    """This back end gives the cosine of a test and the mean of a speaker's vectors, each brought to unit length.
 
     `ignored` (count, size) are orthonormal directions, which are taken out of every vector first.
     """
@@ -80,24 +89,29 @@ class Cosine:
     ignored: np.ndarray | None = None
 
     def prepare_enrolment(self, vector: np.ndarray) -> np.ndarray:
+        """Treat an enrolment's vector as a test's is treated."""
         return self.prepare_test(vector)
 
     def weights(self, total: np.ndarray) -> np.ndarray:
+        """Return the total at unit length."""
         return unit(total)
 
     def prepare_test(self, vector: np.ndarray) -> np.ndarray:
+        """Return the vector, less its ignored directions, at unit length."""
         return unit(vector if self.ignored is None else vector - (self.ignored @ vector) @ self.ignored)
 
     def likeness(self, totals: Sequence[np.ndarray]) -> np.ndarray:
+        """Return the (count, count) cosines of the totals."""
         vectors = np.array([unit(total) for total in totals])
         return vectors @ vectors.T
 
 
 @dataclass(frozen=True, eq=False)
 class WhitenedCosine(Cosine):
-    """The same, after every vector has been through the (size, size + 1) affine map `whitening`."""
+    """This is the cosine after every vector has been through the (size, size + 1) affine map `whitening`."""
 
     whitening: np.ndarray = field(kw_only=True)
 
     def prepare_test(self, vector: np.ndarray) -> np.ndarray:
+        """Return the whitened vector at unit length."""
         return super().prepare_test(apply_transform(self.whitening, vector))

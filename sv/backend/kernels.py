@@ -8,7 +8,7 @@ from sv.native.simd import lane_sum, load, shifted, splat
 def pair_products(
     models: Floats, tests: Floats, width: int, model_index: Ints, test_index: Ints, count: int, products: Doubles
 ) -> None:
-    """Each trial's dot product of two rows, whose `width` is a multiple of 16."""
+    """Write each trial's dot product of two rows, whose `width` is a multiple of 16."""
     for trial in range(count):
         model = shifted(models, model_index[trial] * width)
         test = shifted(tests, test_index[trial] * width)

@@ -12,6 +12,8 @@ from sv.options import check_options, option
 
 @dataclass(frozen=True)
 class LdaOptions:
+    """These are the options of ivector-compute-lda. WCCN takes the last two."""
+
     dim: int = option(100, "Dimensions that LDA keeps.", within=(1, limits.VECTOR_DIMENSION))
     total_covariance_factor: float = option(
         0.0, "At 0 the covariance within speakers is made white, and at 1 the total one.", within=(0, 1)

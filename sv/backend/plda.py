@@ -11,6 +11,8 @@ from sv.options import check_options, option
 
 @dataclass(frozen=True)
 class AdaptOptions:
+    """These are the options of ivector-adapt-plda."""
+
     within_covar_scale: float = option(0.3, "Share of the excess variance that goes within speakers.", within=(0, 100))
     between_covar_scale: float = option(0.7, "Share that goes between speakers.", within=(0, 100))
     mean_diff_scale: float = option(1.0, "How much the shift of the mean counts as variance.", within=(0, 100))
@@ -32,6 +34,7 @@ class Plda:
 
     @property
     def dim(self) -> int:
+        """Return D, the size of a vector."""
         return len(self.mean)
 
     def project(self, vectors: np.ndarray) -> np.ndarray:

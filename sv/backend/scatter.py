@@ -13,7 +13,10 @@ _SINGULAR = 1e-11  # of the largest variance; far above what rounding to float32
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """Each speaker's `counts` (S,) and `means` (S, D), and the (D, D) outer products of the offsets from those."""
+    """A scatter holds each speaker's `counts` (S,) and `means` (S, D), and `within` (D, D).
+
+    That is the sum of the outer products of the vectors' offsets from their speakers' means.
+    """
 
     counts: np.ndarray
     means: np.ndarray
@@ -42,21 +45,22 @@ class Scatter:
 
     @property
     def dim(self) -> int:
+        """Return D, the size of a vector."""
         return self.means.shape[1]
 
     @property
     def count(self) -> int:
-        """The number of vectors."""
+        """Return the number of vectors."""
         return int(self.counts.sum())
 
     @property
     def mean(self) -> np.ndarray:
-        """The (D,) mean of all vectors."""
+        """Return the (D,) mean of all vectors."""
         return self.counts @ self.means / self.count
 
     @property
     def between(self) -> np.ndarray:
-        """The (D, D) outer products of the speakers' offsets from the mean, once for each of their vectors."""
+        """Return the (D, D) outer products of the speakers' offsets from the mean, summed once for each vector."""
         scaled = (self.means - self.mean) * np.sqrt(self.counts)[:, None]
         return scaled.T @ scaled
 

@@ -22,6 +22,8 @@ _BLOCK_COHORT_SCORES = 1 << 22
 
 @dataclass(frozen=True)
 class PldaOptions:
+    """These are the options of ivector-plda-scoring."""
+
     normalize_length: bool = option(True, "Scale each vector to the length that the model expects of it.")
     simple_length_normalization: bool = option(False, "Take that length to be the root of the dimension.")
     smoothing: float = option(0.0, "Add this much of the covariance between speakers to that within.", within=(0, 1))
@@ -31,13 +33,13 @@ class PldaOptions:
 
 
 class RowMaker(Protocol):
-    """Turns (count, D) vectors into rows whose dot products are the scores."""
+    """A row maker turns (count, D) vectors into rows whose dot products are the scores."""
 
     def model_rows(self, means: Vectors, counts: np.ndarray) -> np.ndarray:
-        """Each model is the mean of `counts` utterances."""
+        """Return the rows of models, each of which is the mean of its (count,) `counts` of utterances."""
 
     def test_rows(self, tests: Vectors) -> np.ndarray:
-        """Each test is one utterance."""
+        """Return the rows of tests, each of which is one utterance."""
 
 
 def scaled(vectors: Vectors, squared_lengths: np.ndarray) -> np.ndarray:
@@ -53,17 +55,19 @@ def unit_rows(vectors: Vectors) -> np.ndarray:
 
 
 class CosineRows:
-    """The cosine. See RowMaker."""
+    """This RowMaker scores by the cosine."""
 
     def model_rows(self, means: Vectors, counts: np.ndarray) -> np.ndarray:
+        """Return the means at unit length, whatever their counts."""
         return unit_rows(means)
 
     def test_rows(self, tests: Vectors) -> np.ndarray:
+        """Return the tests at unit length."""
         return unit_rows(tests)
 
 
 class PldaRows:
-    """The log-likelihood ratio of ivector-plda-scoring, for models of any of these `counts`. See RowMaker.
+    """This RowMaker scores by the log-likelihood ratio of ivector-plda-scoring, for models of any of these `counts`.
 
     With u the mean of n vectors and s = psi / (1 + n psi), the test t is N(n s u, 1 + s) if it is that speaker's, and
     N(0, 1 + psi) if not. A row has the term that joins u and t, then that of t for each n, and last that of u.
@@ -88,6 +92,7 @@ class PldaRows:
         return scaled(Vectors(vectors.keys, projected), (projected**2 / expected).mean(axis=1))
 
     def model_rows(self, means: Vectors, counts: np.ndarray) -> np.ndarray:
+        """Return each model's weights on a test, a 1 that picks the test's term for its count, and its own term."""
         kinds = np.searchsorted(self._counts, counts)
         centres = self._shrinkage[kinds] * self._project(means, counts[:, None])
         weights = centres * self._precisions[kinds]
@@ -96,6 +101,7 @@ class PldaRows:
         return np.column_stack([weights, is_kind, own_terms])
 
     def test_rows(self, tests: Vectors) -> np.ndarray:
+        """Return each test in the model's space, its term for each count, and a 1."""
         projected = self._project(tests, 1)
         return np.column_stack([projected, projected**2 @ self._test_weights.T, np.ones(len(projected))])
 
@@ -137,7 +143,15 @@ def score_pairs(
         part = slice(start, start + _BLOCK_TRIALS)
         model_index = trials.model_index[part]
         test_index = trials.test_index[part]
-        _kernels.pair_products(models, tests, models.shape[1], model_index, test_index, len(test_index), scores[part])
+        _kernels.pair_products(
+            models=models,
+            tests=tests,
+            width=models.shape[1],
+            model_index=model_index,
+            test_index=test_index,
+            count=len(test_index),
+            products=scores[part],
+        )
         if cohort:
             sides = (tuple(moments[:, index]) for moments, index in zip(cohort, (model_index, test_index)))
             scores[part] = normalize_scores(scores[part], *sides)

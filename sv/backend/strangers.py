@@ -19,7 +19,7 @@ _DEVIATIONS_A_MEAN_ERROR = np.sqrt(np.pi / 2)  # of a normal variable
 
 @dataclass(frozen=True, eq=False)
 class Strangers:
-    """`mean` and `spread` are M and S, each (TRAITS, TRAITS).
+    """This model of strangers' scores has M as `mean` and S as `spread`, each (TRAITS, TRAITS).
 
     `lowest` holds the least mean and deviation that are believed, so that no odd sound can inflate a score.
     """
@@ -32,8 +32,16 @@ class Strangers:
     def __post_init__(self) -> None:
         if (self.mean.shape, self.spread.shape, self.lowest.shape) != ((TRAITS, TRAITS), (TRAITS, TRAITS), (2,)):
             raise SvError("the model of strangers' scores has the wrong shape")
-        if not self.lowest[1] > 0:
+        if not self._lowest_deviation > 0:
             raise SvError("strangers' scores do not vary")
+
+    @property
+    def _lowest_mean(self) -> np.floating:
+        return self.lowest[0]
+
+    @property
+    def _lowest_deviation(self) -> np.floating:
+        return self.lowest[1]
 
     @classmethod
     def fit(cls, reader: TraitReader, scores: np.ndarray, enrolled: np.ndarray, tested: np.ndarray) -> "Strangers":
@@ -55,7 +63,7 @@ class Strangers:
 
     def expected(self, enrolled: np.ndarray, tested: np.ndarray) -> np.ndarray:
         """Return a stranger's mean score. Each side's traits are (TRAITS,) or (trials, TRAITS)."""
-        return np.maximum(_bilinear(enrolled, self.mean, tested), self.lowest[0])
+        return np.maximum(_bilinear(enrolled, self.mean, tested), self._lowest_mean)
 
     def normalise(self, scores: np.ndarray, enrolled: np.ndarray, tested: np.ndarray) -> np.ndarray:
         """Return (trials,) scores as standard deviations above a stranger's mean.
@@ -65,7 +73,7 @@ class Strangers:
         trait, 1 for a single recording, is that magnification.
         """
         spread = _bilinear(enrolled, self.spread, tested) / enrolled[..., -1]
-        return (scores - self.expected(enrolled, tested)) / np.maximum(spread, self.lowest[1])
+        return (scores - self.expected(enrolled, tested)) / np.maximum(spread, self._lowest_deviation)
 
 
 def _bilinear(left: np.ndarray, matrix: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from sv.jobs.speakers import owners_of, refuse_missing
 
 
 class Grouping:
-    """Speakers and their utterances, from the file `listing`, to be found in the table `source`."""
+    """A grouping finds speakers' utterances, which the file `listing` gave, in the table `source`."""
 
     def __init__(self, batch: Batch, groups: dict[str, list[str]], listing: str, source: str) -> None:
         self._batch = batch

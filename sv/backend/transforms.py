@@ -16,7 +16,7 @@ def unit(vector: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Damping:
-    """Damps the directions in which vectors vary most.
+    """A damping plays down the directions in which vectors vary most.
 
     `centre` (size,) is their mean. `axes` (rank, size) are those directions, scaled so that I - axes.T @ axes is the
     precision.

@@ -14,7 +14,7 @@ from sv.errors import SvError
 
 
 class Section(NamedTuple):
-    """A heading of `sv --help`. Its stages are modules of sv.cli.FOLDER."""
+    """A section is a heading of `sv --help`. Its stages are modules of sv.cli.FOLDER."""
 
     title: str
     folder: str
@@ -60,15 +60,20 @@ STAGES = {name: section for section in SECTIONS for name in section.stages.split
 
 
 class LazyGroup(click.Group):
+    """This group imports a stage's module only when the stage is run or described."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """Return the stages that users call."""
         return [name for name, section in STAGES.items() if section.listed]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Import a stage, and return its command."""
         if cmd_name not in STAGES:
             return None
         return import_module(f"sv.cli.{STAGES[cmd_name].folder}.{cmd_name.replace('-', '_')}").command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """Find the stage that is named, or suggest the one that was meant."""
         if args[0] not in STAGES and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
@@ -77,6 +82,7 @@ class LazyGroup(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the stages under their sections' headings."""
         for section in SECTIONS:
             if section.listed:
                 commands = {name: self.get_command(ctx, name) for name in section.stages.split()}
@@ -118,6 +124,7 @@ def _terminate(number: int, frame: object) -> NoReturn:
 
 
 def main() -> NoReturn:
+    """Set the process up for short numerical work, run the command line, and exit."""
     # Stages divide their own work among --num-threads; threads inside BLAS would only add to that.
     os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
     # glibc would hand each utterance's arrays back to the system, and fault them in again for the next.

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
@@ -21,7 +21,7 @@ KALDI_ONLY = (
 
 
 class Numbers(click.ParamType):
-    """Comma-separated finite numbers."""
+    """This type is finite numbers with commas between. `lengths`, if any are given, are how many there may be."""
 
     name = "numbers"
 
@@ -29,6 +29,7 @@ class Numbers(click.ParamType):
         self.lengths = lengths
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[float, ...]:
+        """Return the numbers as a tuple."""
         try:
             numbers = tuple(map(float, value.split(",") if isinstance(value, str) else value))
         except ValueError:
@@ -40,7 +41,7 @@ class Numbers(click.ParamType):
 
 
 class Range(click.FloatRange):
-    """click's own range lets NaN through."""
+    """This type is a finite number in a range. Click's own range lets NaN through."""
 
     name = "float"
 
@@ -48,6 +49,7 @@ class Range(click.FloatRange):
         return "" if self.min is None and self.max is None else super()._describe_range()
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        """Return the number."""
         number = super().convert(value, param, ctx)
         return number if math.isfinite(number) else self.fail(f"{value!r} is not a finite number", param, ctx)
 
@@ -58,9 +60,10 @@ def _normalized(word: str) -> str:
 
 
 class KaldiCommand(click.Command):
-    """Options from `--config` files come first, so the command line wins."""
+    """This command reads options as Kaldi does. Those from `--config` files come first, so the command line wins."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Rewrite each option as --name=value, and pass them all to click."""
         options = {name: param for param in self.params if isinstance(param, click.Option) for name in param.opts}
         configured: list[str] = []
         given: list[str] = []
@@ -89,6 +92,7 @@ class KaldiCommand(click.Command):
 
     @staticmethod
     def _checked(word: str, options: dict[str, click.Option]) -> str:
+        """Refuse an option that only Kaldi has, and give a bare switch its value."""
         name = word.partition("=")[0]
         if name in KALDI_ONLY and name not in options:
             raise SvError(f"Kaldi's option {name} is not supported")
@@ -116,14 +120,22 @@ class KaldiCommand(click.Command):
         return words
 
 
+def with_options(function: Callable[..., Any], options: Sequence[Decorator]) -> Callable[..., Any]:
+    """Decorate a function with these options, so that its help lists them in this order."""
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
 def switch(name: str, help: str, default: bool = False, argument: str = "") -> Decorator:
+    """Add a boolean option in Kaldi's form, --name=true. `argument` names its parameter, where `name` cannot."""
     return click.option(
         *filter(None, (name, argument)), type=click.BOOL, default=default, is_flag=False, metavar="BOOL", help=help
     )
 
 
 def options_of(kind: Any, argument: str, only: tuple[str, ...] = ()) -> Decorator:
-    """An option for each field of an option class; the command gets one instance, as `argument`."""
+    """Add an option for each field of an option class, or `only` some. The command gets an instance as `argument`."""
     fields = [field for field in dataclasses.fields(kind) if not only or field.name in only]
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -147,10 +159,12 @@ def options_of(kind: Any, argument: str, only: tuple[str, ...] = ()) -> Decorato
 
 
 def command_name(function: Callable[..., Any]) -> str:
+    """Return a stage's name, which is that of its function's module."""
     return function.__module__.rpartition(".")[2].replace("_", "-")
 
 
 def example_text(*examples: str) -> str:
+    """Return the end of a stage's help. Its first line is the mark that keeps click from rewrapping it."""
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in examples)
 
 
@@ -160,6 +174,6 @@ def is_given(name: str) -> bool:
 
 
 def refuse_options(names: Iterable[str], reason: str) -> None:
-    """An option that would have no effect is refused, not ignored."""
+    """Refuse any of these parameters that was given, since it would have no effect for this `reason`."""
     for name in filter(is_given, names):
         raise SvError(f"--{name.replace('_', '-')} has no effect {reason}")

@@ -18,7 +18,7 @@ from sv.jobs.batch import Batch, Item
 
 
 class Run(Batch):
-    """One execution of a stage. Its `counts` and `notes` become the summary line."""
+    """A run is one execution of a stage. Its `counts` and `notes` become the summary line."""
 
     def __init__(self, name: str, outputs: Outputs, threads: int) -> None:
         super().__init__(threads)
@@ -27,9 +27,11 @@ class Run(Batch):
         self.status = 0
 
     def table(self, specifier: str) -> TableWriter:
+        """Open a table as one of the stage's outputs."""
         return TableWriter(self.outputs, specifier)
 
     def progress(self, items: Iterable[Item], total: int | None = None) -> Iterable[Item]:
+        """Pass the items through, with a progress bar if a terminal is watching."""
         if not sys.stderr.isatty():
             return items
         from tqdm import tqdm

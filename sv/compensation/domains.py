@@ -12,7 +12,10 @@ from sv.noise.subtract import check_noise
 
 @cache
 def cepstral_maps(config: FrontendConfig) -> tuple[np.ndarray, np.ndarray]:
-    """C, from log-mel to cepstra, and its pseudo-inverse. Refuses a front end that loses the level."""
+    """Return the (static_dim, bins) map from log-mel energies to cepstra, and its pseudo-inverse.
+
+    A front end that loses the level, or that no matrix undoes, is refused.
+    """
     obstacles = {
         "--use-energy=true": config.use_energy,
         "--drop-c0=true": config.drop_c0,
@@ -32,11 +35,13 @@ def cepstral_maps(config: FrontendConfig) -> tuple[np.ndarray, np.ndarray]:
 
 
 def check_model(config: FrontendConfig, dim: int) -> None:
+    """Refuse models of dimension `dim` unless the front end gives features of that size."""
     if dim != config.dim:
         raise SvError(f"the models have dimension {dim}, but the front-end options give {config.dim}")
 
 
 def check_spectrum(config: FrontendConfig, dim: int, noise: np.ndarray) -> None:
+    """Refuse models of dimension `dim`, or a (bins,) noise spectrum, that do not fit the front end."""
     check_model(config, dim)
     check_vector("the noise", noise)
     check_noise(noise, config.num_mel_bins)

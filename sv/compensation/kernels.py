@@ -7,7 +7,10 @@ from sv.native.simd import Vec, load, maximum, minimum, splat, sqrt, store
 
 @inline
 def _log_mean_shift(mean: Vec, variance: Vec, log_noise: Vec, log_knee: Vec, alpha: float, beta: float) -> Vec:
-    """Equations 12 to 17, divided through by E(X) so that float32 holds any level."""
+    """Return how far noise and subtraction move a log-mel mean, by equations 12 to 17.
+
+    The equations are divided through by the clean energy's mean, E(X), so that float32 holds any level.
+    """
     noise = exp(minimum(maximum(log_noise - mean - 0.5 * variance, -60.0), 40.0))
     deviation = sqrt(variance)
     z = (log_knee - mean) / deviation

@@ -16,7 +16,10 @@ _SPECTRUM_SECONDS = 60
 
 
 def active_power(samples: np.ndarray, config: FrontendConfig, speech: np.ndarray | None = None) -> float:
-    """The mean power of the speech frames, which are found by energy unless given."""
+    """Return the mean power of the speech frames of mono samples, in squared 16-bit steps.
+
+    `speech` is a (frames,) vector of decisions. Without it, the speech frames are found by their energy.
+    """
     powers = frame_powers(samples, config)
     if not powers.any():
         raise SvError("the speech is silent, so it has no SNR")
@@ -26,7 +29,7 @@ def active_power(samples: np.ndarray, config: FrontendConfig, speech: np.ndarray
 
 
 def unit_spectrum(source: NoiseSource, config: FrontendConfig) -> np.ndarray:
-    """The mean mel spectrum of a minute of the noise, at a power of 1."""
+    """Return the (bins,) mean mel spectrum of a minute of the noise, at a power of 1."""
     noise = draw_noise(source, 0, int(_SPECTRUM_SECONDS * config.sample_frequency))
     mel, _ = mel_energies(noise / np.float32(np.sqrt(mean_square(noise))), replace(config, dither=0.0))
     return mel.mean(axis=0, dtype=np.float64)

@@ -13,7 +13,7 @@ _SENTENCES = 8  # without the two that everyone reads
 
 
 def read_timit(folder: str) -> tuple[DataDir, set[str]] | None:
-    """The corpus without its SA sentences, and its training speakers; None if the folder is not TIMIT."""
+    """Return the corpus without its SA sentences, and its training speakers; or None if the folder is not TIMIT."""
     if not os.path.isdir(folder) or os.path.exists(f"{folder}/wav.scp"):
         return None
     # Shortest first, so that SI1.WAV is taken before its converted twin SI1.WAV.wav.

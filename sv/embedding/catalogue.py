@@ -1,16 +1,19 @@
 """The networks that have a name, and where their files come from."""
 
+import hashlib
 import os
 from dataclasses import dataclass
 
 from sv.errors import SvError
+from sv.native import cache
 
 INSTALL_ADVICE = 'networks need Python 3.11 or later and an extra: in sv\'s folder, run pip install ".[networks]"'
+_HUB_FOLDER_VARIABLES = ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HOME", "XDG_CACHE_HOME", "HOME")
 
 
 @dataclass(frozen=True)
 class Published:
-    """A file on the Hugging Face hub. `fingerprint` is what any true export of it answers, where that is known."""
+    """This names a file on the Hugging Face hub. `fingerprint` is what any true export answers, where that is known."""
 
     repository: str
     file: str
@@ -52,6 +55,18 @@ def locate(name: str) -> str:
     """Return the path of a named network: $SV_MODEL_DIR/NAME.onnx, or the hub's file, which is downloaded once."""
     if path := _in_model_folder(name):
         return path
+    # Importing the hub's client takes about as long as a whole verify, so the path that it gave is remembered.
+    folders = [os.environ.get(variable) for variable in _HUB_FOLDER_VARIABLES]
+    entry = f"hub-{hashlib.sha256(ascii((NETWORKS[name], folders)).encode()).hexdigest()[:24]}"
+    path = os.fsdecode(bytes(cache.fetch(entry) or b""))
+    if not os.path.isfile(path):
+        path = os.path.abspath(_download(name))
+        cache.store(entry, os.fsencode(path))
+    return path
+
+
+def _download(name: str) -> str:
+    """Return the path of a network in the hub's own cache, after fetching it if it is not there."""
     published = NETWORKS[name]
     import logging
 

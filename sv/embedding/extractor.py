@@ -6,27 +6,27 @@ import numpy as np
 
 
 class Extractor(Protocol):
-    """Turns a recording into one vector."""
+    """An extractor turns a recording into one vector. Plain attributes will do for the properties."""
 
     @property
     def rate(self) -> int:
-        """The sample rate that it takes, in Hz."""
+        """Return the sample rate that it takes, in Hz."""
 
     @property
     def size(self) -> int:
-        """The length of its vectors."""
+        """Return the length of its vectors."""
 
     @property
     def may_fork(self) -> bool:
-        """Whether forked workers can share it. If not, it must release the GIL, and threads share it."""
+        """Tell whether forked workers can share it. If not, threads do, and it should release the GIL."""
 
     @property
     def long_pause_seconds(self) -> float:
-        """A stretch without speech that lasts this long is cut out before a system enrols or scores a recording."""
+        """Return how long a stretch without speech must last to be cut out before a system hears the recording."""
 
     @property
     def lowest_likeness(self) -> float:
-        """The cosine below which two recordings are clearly of different people.
+        """Return the cosine below which two recordings are clearly of different people.
 
         One person's recordings from different days should fall below it in about two enrolments of a hundred.
         """

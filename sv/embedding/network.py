@@ -19,7 +19,7 @@ from sv.native.level import check_mono
 
 @dataclass(frozen=True)
 class NetworkFrontEnd:
-    """What differs between makers. All take Kaldi's 80 log mel energies, less their mean over time."""
+    """This is what differs between makers. All take Kaldi's 80 log mel energies, less their mean over time."""
 
     window_type: str
     full_scale: float  # what a sample of 32768 becomes; it decides where the log's floor lies
@@ -54,7 +54,7 @@ def same_fingerprint(one: Sequence[float] | np.ndarray, other: Sequence[float] |
 
 
 def _choose_front_end(metadata: dict[str, str], asked: str | None) -> str:
-    """Take it from sherpa-onnx's metadata or from the caller, who must agree."""
+    """Return the front end's name, from sherpa-onnx's metadata or from the caller, who must agree."""
     stated = metadata.get("framework", "").lower()
     kinds = " or ".join(FRONT_ENDS)
     if stated and stated not in FRONT_ENDS:
@@ -83,10 +83,10 @@ def _as_vector(output: np.ndarray) -> np.ndarray:
 
 
 class NetworkExtractor:
-    """A network and its front end. `source` is an ONNX file's path or bytes.
+    """This Extractor is a network with its front end. `source` is an ONNX file's path or bytes.
 
-    `fingerprint` sums up its answer to a fixed sound. Any true export has the same one, whatever its bytes.
-    `name` is the name under which sv.embedding.catalogue has it, or None.
+    `fingerprint` sums up its answer to a fixed sound. Any true export has the same one, whatever its bytes. `name` is
+    the name under which sv.embedding.catalogue has it, or None.
     """
 
     may_fork = False
@@ -134,7 +134,10 @@ class NetworkExtractor:
         return _as_vector(self.graph(features[None]))
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
-        """A recording of over a minute gives the mean of its equal pieces' vectors, silent ones left out."""
+        """Return the (size,) float32 vector of mono samples on the 16-bit scale.
+
+        A recording of over a minute gives the mean of its equal pieces' vectors, silent ones left out.
+        """
         if samples.size:
             check_mono(samples)
         if len(samples) < _SHORTEST_SECONDS * self.rate:

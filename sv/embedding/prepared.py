@@ -25,7 +25,7 @@ _SETTLED_SECONDS = 10  # a file that changed more lately could change again unde
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """`graph` is an ONNX file. Its inputs are the features, and the float32 `weights` by name."""
+    """A prepared network's `graph` is an ONNX file, whose inputs are the features and the float32 `weights` by name."""
 
     graph: bytes
     weights: dict[str, np.ndarray]
@@ -56,14 +56,14 @@ def _file_digest(path: str) -> bytes:
     """Return a file's SHA-256. That is slow, so it is cached under the file's identity, as git does in its index."""
     with open(path, "rb") as file:
         status = os.fstat(file.fileno())
+
+        def digest() -> bytes:
+            return hashlib.file_digest(file, "sha256").digest()
+
+        if time.time() - status.st_ctime <= _SETTLED_SECONDS:
+            return digest()
         name = f"digest-{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
-        if known := cache.fetch(name):
-            return bytes(known)
-        is_settled = time.time() - status.st_ctime > _SETTLED_SECONDS
-        digest = hashlib.file_digest(file, "sha256").digest()
-    if is_settled:
-        cache.store(name, digest)
-    return digest
+        return bytes(cache.fetch_or_make(name, digest))
 
 
 def entry_name(source: str | bytes) -> str:

@@ -13,7 +13,7 @@ _MARK = "system"  # the key of a table's first entry
 
 
 class RememberingExtractor:
-    """An extractor that first looks in `known`, by a digest of the samples, and adds each new vector to `made`.
+    """This Extractor first looks in `known`, by a digest of the samples, and adds each new vector to `made`.
 
     Other samples under the same utterance key, such as a noisy copy's, therefore never get a wrong vector.
     """
@@ -30,6 +30,7 @@ class RememberingExtractor:
         self.lowest_likeness = extractor.lowest_likeness
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
+        """Return the (size,) vector of mono samples, which is made only if it is not known."""
         digest = hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest()[:32]
         if digest in self._known:
             return self._known[digest]

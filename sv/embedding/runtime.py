@@ -14,20 +14,18 @@ from sv.errors import SvError
 from sv.native import cache
 
 
-def _fetch_or_prepare(source: str | bytes, name: str) -> Prepared | None:
-    if entry := cache.fetch(name):
-        return Prepared.decode(entry)
+def _prepared_entry(source: str | bytes) -> bytes:
+    """Return the cache's entry for an ONNX file, which is empty if the file has to run as it is."""
     try:
         from sv.embedding.rewrite.choice import prepare  # only now, since onnx is slow to import
     except ImportError:
         raise SvError(INSTALL_ADVICE) from None
-    if prepared := prepare(source):
-        cache.store(name, prepared.encode())
-    return prepared
+    prepared = prepare(source)
+    return prepared.encode() if prepared else b""
 
 
 class Graph:
-    """An ONNX file, given by its path or its bytes, with one input and one output. Threads may share it."""
+    """A graph runs an ONNX file with one input and one output, given by its path or its bytes. Threads may share it."""
 
     def __init__(self, source: str | bytes) -> None:
         self.source = source
@@ -42,7 +40,8 @@ class Graph:
 
     def _open(self) -> None:
         self._entry_name = entry_name(self.source)
-        prepared = _fetch_or_prepare(self.source, self._entry_name)
+        entry = cache.fetch_or_make(self._entry_name, lambda: _prepared_entry(self.source))
+        prepared = Prepared.decode(memoryview(entry)) if entry else None
         self._is_prepared = prepared is not None
         self._session = prepared.open() if prepared else open_session(self.source)
         self._weights = prepared.weights if prepared else {}
@@ -65,10 +64,11 @@ class Graph:
         """Do as a call does, for a fixed input whose output is worth keeping in the cache beside the graph."""
         if not self._is_prepared:
             return self(values)
+
+        def encoded_output() -> bytes:
+            file = BytesIO()
+            np.save(file, self(values))
+            return file.getvalue()
+
         name = f"{self._entry_name}-{hashlib.sha256(values.tobytes()).hexdigest()[:24]}"
-        if entry := cache.fetch(name):
-            return np.load(BytesIO(entry))
-        output = self(values)
-        np.save(file := BytesIO(), output)
-        cache.store(name, file.getvalue())
-        return output
+        return np.load(BytesIO(cache.fetch_or_make(name, encoded_output)))

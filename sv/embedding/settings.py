@@ -6,9 +6,13 @@ from typing import NamedTuple
 from sv import limits
 from sv.errors import require_count, require_range
 
+LOW_BAND = 0  # in place of a count of mel filters: the FFT bins of the lowest harmonics, from a long window
+
 
 class Stream(NamedTuple):
-    filters: int  # mel filters; 0 takes the FFT bins of the lowest harmonics, from a long window
+    """A stream is one view of a recording, as frames of `cepstra + deltas` values."""
+
+    filters: int  # how many mel filters, or LOW_BAND
     cepstra: int
     deltas: int  # how many of the first cepstra have a delta
     delta_window: int
@@ -17,12 +21,16 @@ class Stream(NamedTuple):
 
 @dataclass(frozen=True)
 class StreamSettings:
-    """The front end, and how large the UBM of each of its streams is."""
+    """These settings fix the front end, and how large the UBM of each of its streams is."""
 
-    streams: tuple[Stream, ...] = (Stream(26, 20, 20, 3), Stream(64, 48, 16, 2), Stream(0, 24, 24, 2))
+    streams: tuple[Stream, ...] = (
+        Stream(filters=26, cepstra=20, deltas=20, delta_window=3),
+        Stream(filters=64, cepstra=48, deltas=16, delta_window=2),
+        Stream(filters=LOW_BAND, cepstra=24, deltas=24, delta_window=2),
+    )
     root: float = 0.1  # compression of the band energies; 0 is the logarithm
-    alpha: float = 1.0
-    tracker_frames: int = 300
+    alpha: float = 1.0  # the multiple of the noise that is subtracted
+    tracker_frames: int = 300  # the window in which the noise is tracked
     copies: int = 6  # of each training and enrolment recording
     gaussians: int = 128
 
@@ -42,9 +50,9 @@ class StreamSettings:
 
 @dataclass(frozen=True)
 class IvectorSettings(StreamSettings):
-    """There is one stream."""
+    """An i-vector system has one stream."""
 
-    streams: tuple[Stream, ...] = (Stream(40, 30, 20, 3),)
+    streams: tuple[Stream, ...] = (Stream(filters=40, cepstra=30, deltas=20, delta_window=3),)
     copies: int = 9
     rank: int = 200  # the i-vectors' size
 
@@ -56,10 +64,10 @@ class IvectorSettings(StreamSettings):
 
 @dataclass(frozen=True)
 class SupervectorSettings(StreamSettings):
-    """The defaults suit tests in noise alone, or in a known room."""
+    """These are a supervector system's settings. The defaults suit tests in noise alone, or in a known room."""
 
     shrink: float = 200.0  # frames that pull each Gaussian's full covariance toward its diagonal
-    relevance: float = 0.2
+    relevance: float = 0.2  # frames that are added to each Gaussian's count
     rank: int = 100  # directions of large variance that are damped
     label_weight: float = 0.0  # how much of a labelled speaker's mean is set aside while those are found
     cohort_rank: int = 0  # directions of the training speakers' models against which each test is scaled
@@ -75,7 +83,7 @@ class SupervectorSettings(StreamSettings):
 
 # For tests in any room or channel.
 ANYWHERE = SupervectorSettings(
-    streams=(*SupervectorSettings.streams, Stream(26, 20, 20, 3, equalised=True)),
+    streams=(*SupervectorSettings.streams, Stream(filters=26, cepstra=20, deltas=20, delta_window=3, equalised=True)),
     copies=9,
     label_weight=0.8,
     cohort_rank=60,

@@ -1,11 +1,11 @@
-"""The blind front end. Every floor and threshold is relative, so a recording's gain changes nothing."""
+"""The robust system's front end. Every floor and threshold is relative, so a recording's gain changes nothing."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 
-from sv.embedding.settings import StreamSettings
+from sv.embedding.settings import LOW_BAND, StreamSettings
 from sv.frontend.cepstrum import cepstra
 from sv.frontend.config import FrontendConfig
 from sv.frontend.deltas import add_deltas
@@ -18,6 +18,7 @@ from sv.noise.subtract import Subtraction, subtract
 _LOW_BAND_HZ = (40, 620)
 _LONG_WINDOW_MS = 50.0
 _FEWEST_FRAMES = 10
+_ENERGY_FLOOR = np.float32(1e-6)  # of the speech's level
 _LATE_FRAMES = 4  # reverberation counts as late from this far behind its source
 _LATE_DECAY = 0.85  # of its power in each frame, as with a T60 of 0.85 s
 _LATE_SHARE = 0.6  # of its source's energy
@@ -38,65 +39,109 @@ def _equalise(energies: np.ndarray, speech: np.ndarray) -> np.ndarray:
     return energies / (np.cbrt(energies[speech]).mean(axis=0) ** 3 + np.float32(1e-4) * energies.mean())
 
 
+def _at_unit_level(energies: np.ndarray, speech: np.ndarray) -> np.ndarray:
+    """Scale (frames, bands) energies so that the speech frames' levels have a geometric mean of 1.
+
+    A frame's level is its mean over the bands. A root, unlike the logarithm, would spread a recording's gain over
+    every cepstrum, so the gain has to go first. The geometric mean keeps a few loud frames from deciding it.
+    """
+    levels = np.einsum("tb->t", energies)[speech] / energies.shape[1]
+    return energies * np.exp(-np.log(levels + 1e-30).mean())
+
+
+def _find_speech(energies: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Mark the frames that stand above the noise or, where too few do, those that come nearest."""
+    speech = detect_speech(energies, noise)
+    if speech.sum() >= _FEWEST_FRAMES:
+        return speech
+    snr = frame_snr(energies, noise)
+    return snr >= np.sort(snr)[-_FEWEST_FRAMES:][0]
+
+
+def _low_band_weights(config: FrontendConfig) -> np.ndarray:
+    """Return (bands, fft_size // 2) weights in which each band is one FFT bin within _LOW_BAND_HZ."""
+    lowest, highest = _LOW_BAND_HZ
+    hertz = np.arange(config.fft_size // 2) * config.sample_frequency / config.fft_size
+    bins = np.flatnonzero((hertz >= lowest) & (hertz <= highest))
+    weights = np.zeros((len(bins), len(hertz)), np.float32)
+    weights[np.arange(len(bins)), bins] = 1
+    return weights
+
+
+class _Bands:
+    """This measures the band energies that the streams start from. Streams with the same `filters` share them."""
+
+    def __init__(self, filter_counts: Iterable[int], short: FrontendConfig) -> None:
+        self._filter_counts = list(dict.fromkeys(filter_counts))
+        long = replace(short, frame_length=_LONG_WINDOW_MS, preemphasis_coefficient=0.0)
+        low_weights = _low_band_weights(long)
+        self.low_bins = len(low_weights)
+        self._low_bank = FilterBank(long, low_weights)
+        self._extra_samples = long.window_samples - short.window_samples
+
+        # One FFT serves all the mel filters, which stand side by side. A last band is the whole spectrum's sum.
+        rows = np.zeros((0, short.fft_size // 2), np.float32)
+        self._columns = {}
+        for count in self._filter_counts:
+            if count != LOW_BAND:
+                self._columns[count] = slice(len(rows), len(rows) + count)
+                rows = np.vstack([rows, mel_filters(replace(short, num_mel_bins=count, num_ceps=1))])
+        self._mel_bank = FilterBank(short, np.vstack([rows, np.ones(rows.shape[1], np.float32)]))
+
+    def __call__(self, samples: np.ndarray) -> dict[int, np.ndarray]:
+        """Map each count of filters to its (frames, bands) energies, less the frames of digital silence."""
+        peak = max(float(samples.max()), -float(samples.min()), 1e-30)
+        # The padding centres each long frame on a short one.
+        padded = np.zeros(len(samples) + self._extra_samples, np.float32)
+        scaled = padded[self._extra_samples // 2 :][: len(samples)]
+        np.multiply(samples, np.float32(1 / peak), out=scaled)
+        mel, _ = self._mel_bank(scaled)
+        totals = mel[:, -1]
+        is_live = totals > 1e-12 * max(totals.max(), 1)  # digital silence would pass for the noise
+        if not is_live.any():
+            raise NoSpeech("the recording is silent")
+        live = slice(None) if is_live.all() else is_live
+        energies = {}
+        for count in self._filter_counts:
+            if count == LOW_BAND:
+                low, _ = self._low_bank(padded)
+                energies[count] = low[live]
+            else:
+                energies[count] = np.ascontiguousarray(mel[live, self._columns[count]])
+        return energies
+
+
 class StreamExtractor:
-    """The first stream also finds the speech."""
+    """This turns mono samples at `rate` Hz into the features of each stream. The first stream finds the speech.
+
+    A stream's band energies lose their tracked noise by spectral subtraction, and are brought to unit level. Their
+    root then gives cepstra, to which deltas are appended.
+    """
 
     def __init__(self, settings: StreamSettings, rate: int) -> None:
         self._settings = settings
         self._subtraction = Subtraction(settings.alpha)
         short = FrontendConfig(rate, dither=0.0, use_energy=False, cepstral_lifter=0.0, root_compression=settings.root)
-        long = replace(short, frame_length=_LONG_WINDOW_MS, preemphasis_coefficient=0.0)
-        hertz = np.arange(long.fft_size // 2) * rate / long.fft_size
-        low = (
-            np.flatnonzero((hertz >= _LOW_BAND_HZ[0]) & (hertz <= _LOW_BAND_HZ[1]))[:, None] == np.arange(len(hertz))
-        ).astype(np.float32)
+        self._bands = _Bands((stream.filters for stream in settings.streams), short)
         self._configs = [
-            replace(short, num_mel_bins=s.filters or len(low), num_ceps=s.cepstra) for s in settings.streams
-        ]
-        # One FFT serves all the mel streams; the plain sum, last, tells digital silence.
-        self._filters = list(dict.fromkeys(stream.filters for stream in settings.streams))
-        mel = [mel_filters(replace(short, num_mel_bins=filters, num_ceps=1)) for filters in self._filters if filters]
-        self._short = FilterBank(short, np.vstack([*mel, np.ones((1, short.fft_size // 2), np.float32)]))
-        self._long = FilterBank(long, low)
-        ends = accumulate(self._filters)
-        self._columns = {filters: slice(end - filters, end) for filters, end in zip(self._filters, ends)}
-        extra = long.window_samples - short.window_samples
-        self._centring = (extra // 2, extra - extra // 2)
-
-    def _energies(self, samples: np.ndarray) -> list[np.ndarray]:
-        peak = max(float(samples.max()), -float(samples.min()), 1e-30)
-        before, after = self._centring
-        padded = np.zeros(before + len(samples) + after, np.float32)
-        scaled = np.multiply(samples, np.float32(1 / peak), out=padded[before : before + len(samples)])
-        bands = self._short(scaled)[0]
-        # Digital silence would pass for the noise.
-        live = bands[:, -1] > 1e-12 * max(bands[:, -1].max(), 1)
-        if not live.any():
-            raise NoSpeech("the recording is silent")
-        rows = slice(None) if live.all() else live
-        return [
-            np.ascontiguousarray(bands[rows, self._columns[filters]]) if filters else self._long(padded)[0][rows]
-            for filters in self._filters
+            replace(short, num_mel_bins=stream.filters or self._bands.low_bins, num_ceps=stream.cepstra)
+            for stream in settings.streams
         ]
 
     def __call__(self, samples: np.ndarray) -> list[np.ndarray]:
-        """Each stream's features for the speech frames."""
-        energies = self._energies(samples)
-        noises = [track_noise(each, self._settings.tracker_frames) for each in energies]
-        speech = detect_speech(energies[0], noises[0])
-        if speech.sum() < _FEWEST_FRAMES:
-            snr = frame_snr(energies[0], noises[0])
-            speech = snr >= np.sort(snr)[-_FEWEST_FRAMES:][0]
-        cleaned = {
-            filters: subtract(noisy, noise, self._subtraction)
-            for filters, noisy, noise in zip(self._filters, energies, noises)
-        }
+        """Return each stream's (speech frames, cepstra + deltas) features."""
+        settings = self._settings
+        noisy = self._bands(samples)
+        noises = {count: track_noise(energies, settings.tracker_frames) for count, energies in noisy.items()}
+        cleaned = {count: subtract(noisy[count], noises[count], self._subtraction) for count in noisy}
+        first = settings.streams[0].filters
+        speech = _find_speech(noisy[first], noises[first])
         streams = []
-        for stream, config in zip(self._settings.streams, self._configs):
-            clean = cleaned[stream.filters]
+        for stream, config in zip(settings.streams, self._configs):
+            energies = cleaned[stream.filters]
             if stream.equalised:
-                clean = _equalise(_less_late_reverberation(clean), speech)
-            gain = np.exp(-np.log(np.einsum("tb->t", clean)[speech] / clean.shape[1] + 1e-30).mean())
-            features = add_deltas(cepstra(clean * gain + np.float32(1e-6), config), 1, stream.delta_window)
+                energies = _equalise(_less_late_reverberation(energies), speech)
+            static = cepstra(_at_unit_level(energies, speech) + _ENERGY_FLOOR, config)
+            features = add_deltas(static, order=1, window=stream.delta_window)
             streams.append(features[speech, : stream.cepstra + stream.deltas])
         return streams

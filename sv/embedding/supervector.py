@@ -12,13 +12,19 @@ from sv.gmm.model import DiagGmm
 from sv.gmm.score import select_gaussians
 from sv.gmm.stats import accumulate
 
-_NEAREST = 4
+_NEAREST = 4  # Gaussians whose covariances a frame counts toward
 
 
 def fit_whiteners(ubm: DiagGmm, frames: np.ndarray, shrink: float) -> np.ndarray:
-    """(G, D, D) matrices that whiten each Gaussian's full covariance, shrunk toward its diagonal by `shrink` frames."""
+    """Return (G, D, D) matrices that whiten each Gaussian's full covariance on (frames, D) features.
+
+    A covariance is shrunk toward the UBM's diagonal one, as if `shrink` more frames had that.
+    """
     top = min(_NEAREST, ubm.num_gauss)
-    chosen, log_shares = (each.ravel() for each in select_gaussians(ubm, ubm.check_features(frames), top)[:2])
+    chosen, log_shares, _ = select_gaussians(ubm, ubm.check_features(frames), top)
+    chosen = chosen.ravel()
+    log_shares = log_shares.ravel()
+    # A pair is a frame with one of its nearest Gaussians. Those that matter are grouped by Gaussian.
     pairs = np.flatnonzero(log_shares > np.log(0.01))
     pairs = pairs[np.argsort(chosen[pairs], kind="stable")]
     groups = np.split(pairs, np.searchsorted(chosen[pairs], np.arange(1, ubm.num_gauss)))
@@ -32,7 +38,10 @@ def fit_whiteners(ubm: DiagGmm, frames: np.ndarray, shrink: float) -> np.ndarray
 
 
 def supervector(ubm: DiagGmm, whiteners: np.ndarray, frames: np.ndarray, relevance: float) -> np.ndarray:
-    """(G * D,), of length 1."""
+    """Return the (G * D,) supervector of (frames, D) features, at length 1.
+
+    With a Gaussian's count N, sums F and whitener W, its part is W (F - N mean) / sqrt(N + relevance).
+    """
     stats = accumulate(ubm, frames, squares=False)
     counts = stats.counts[:, None]
     offsets = ((stats.sums - counts * ubm.means) / np.sqrt(counts + relevance)).astype(np.float32)
@@ -42,7 +51,7 @@ def supervector(ubm: DiagGmm, whiteners: np.ndarray, frames: np.ndarray, relevan
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    """One stream's UBM, and the (G, D, D) whiteners of its Gaussians."""
+    """A background is one stream's UBM, and the (G, D, D) whiteners of its Gaussians."""
 
     ubm: DiagGmm
     whiteners: np.ndarray
@@ -50,7 +59,7 @@ class Background:
 
 @dataclass(frozen=True, eq=False)
 class SupervectorExtractor:
-    """Joins the supervectors of several streams. `offsets`, a (D,) colour for each stream, is first removed."""
+    """This Extractor joins several streams' supervectors. `offsets`, a (D,) colour for each, is first removed."""
 
     settings: SupervectorSettings
     rate: int
@@ -62,19 +71,21 @@ class SupervectorExtractor:
 
     @property
     def lowest_likeness(self) -> float:
-        # With a cohort, voices are damped less, so all are more alike.
+        """Return about one person's lowest cosine across days. With a cohort, voices are damped less."""
         return 0.025 if self.settings.cohort_rank else 0.01
 
     @property
     def size(self) -> int:
+        """Return the length of all the streams' supervectors together."""
         return sum(background.ubm.means.size for background in self.backgrounds)
 
     @cached_property
     def streams(self) -> StreamExtractor:
-        """The front end, which gives each stream's (frames, D) features."""
+        """Return the front end, which gives each stream's (frames, D) features."""
         return StreamExtractor(self.settings, self.rate)
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
+        """Return the (size,) float32 vector of mono samples on the 16-bit scale."""
         return self.embed_frames(self.streams(samples))
 
     def embed_frames(self, features: list[np.ndarray]) -> np.ndarray:

@@ -15,11 +15,12 @@ _BLOCK_TRIALS = 2048  # weighed at once, for every draw
 
 
 class SpeakerBootstrap:
-    """One fixed set of resamples of a trial list, so that systems' draws pair up.
+    """A bootstrap is one fixed set of resamples of a trial list, so that the draws of different systems pair up.
 
-    Speakers are numbered, with one number for a person on either side. Each draw picks speakers with replacement. A
-    trial counts once for each pick of its speaker, or each pairing of picks where it has two. With `population`,
-    the picks are from speakers 0 to population - 1, so that different trial lists of one corpus pair up too.
+    `model_speakers`, `test_speakers` and `is_target` are (trials,) vectors. Speakers are numbered, with one number for
+    a person on either side. Each draw picks speakers with replacement. A trial counts once for each pick of its
+    speaker, or each pairing of picks where it has two. With `population`, the picks are from speakers 0 to population -
+    1, so that different trial lists of one corpus pair up too.
     """
 
     def __init__(
@@ -88,7 +89,8 @@ class SpeakerBootstrap:
         check_vector("the scores", scores, len(self._is_target))
         targets = np.flatnonzero(self._is_target)
         nontargets = np.flatnonzero(self._is_target == 0)
-        allowed = false_accept * self._totals[1] * (1 + ROUNDING)
+        target_totals, nontarget_totals = self._totals
+        allowed = false_accept * nontarget_totals * (1 + ROUNDING)
         thresholds = np.full(len(allowed), -np.inf)
         for block, weights in self._blocks(nontargets[np.argsort(-scores[nontargets])]):
             left = allowed - weights.cumsum(axis=0, dtype=np.float64)
@@ -100,10 +102,10 @@ class SpeakerBootstrap:
         missed = np.zeros(len(allowed))
         for block, weights in self._blocks(targets):
             missed += (weights * (scores[block, None] <= thresholds)).sum(axis=0)
-        return thresholds[self._usable], (missed / self._totals[0])[self._usable]
+        return thresholds[self._usable], (missed / target_totals)[self._usable]
 
     def eers(self, scores: np.ndarray) -> np.ndarray:
-        """The EER of each draw that holds both kinds of trial."""
+        """Return the EER of (trials,) scores, as a fraction, in each draw that holds both kinds of trial."""
         check_vector("the scores", scores, len(self._is_target))
         order = np.argsort(scores)
         is_target = self._is_target[order]
@@ -114,14 +116,22 @@ class SpeakerBootstrap:
         draws = self._weights.shape[1]
         out = np.empty(draws, np.float32)
         _kernels.weighted_eers(
-            *(self._first[order], self._second[order], is_target, corners.astype(np.uint8), len(order)),
-            *(self._weights, draws, self._totals, np.empty(2 * LANES, np.float32), out),
+            first=self._first[order],
+            second=self._second[order],
+            is_target=is_target,
+            ends_tie=corners.astype(np.uint8),
+            count=len(order),
+            weights=self._weights,
+            draws=draws,
+            totals=self._totals,
+            work=np.empty(2 * LANES, np.float32),
+            out=out,
         )
         return out[self._usable].astype(np.float64)
 
 
 def interval(draws: np.ndarray, speakers: int) -> tuple[float, float]:
-    """The 95% percentile interval of a statistic's draws, widened as Student's t is for a few speakers."""
+    """Return the 95% percentile interval of a statistic's (draws,) values, widened as Student's t is."""
     from scipy.special import ndtr, stdtrit
 
     freedom = max(speakers - 1, 1)

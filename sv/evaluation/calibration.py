@@ -12,7 +12,11 @@ _RIDGE = 1e-6  # on standardised scores; keeps the weights finite when the class
 
 
 def fit_calibration(scores: np.ndarray, is_target: np.ndarray, p_target: float = 0.5) -> np.ndarray:
-    """For (trials, systems) scores: a weight for each system, then an offset, that give log-likelihood ratios."""
+    """Return a weight for each system, then an offset, that turn (trials, systems) scores into log-likelihood ratios.
+
+    Newton's method minimises the cross-entropy, with the targets weighing `p_target` in all and the nontargets the
+    rest. Trials without speech are left out.
+    """
     check_matrix("the scores", scores)
     check_labels(is_target)
     require_range("the prior", p_target, 1e-9, 1 - 1e-9)
@@ -49,6 +53,7 @@ def fit_calibration(scores: np.ndarray, is_target: np.ndarray, p_target: float =
 
 
 def fuse(scores: np.ndarray, calibration: np.ndarray) -> np.ndarray:
+    """Return the (trials,) log-likelihood ratios of (trials, systems) scores, given what fit_calibration returned."""
     if len(calibration) != scores.shape[1] + 1:
         raise SvError(f"there are weights for {len(calibration) - 1} systems, but scores from {scores.shape[1]}")
     fused = (scores * calibration[:-1]).sum(axis=1) + calibration[-1]

@@ -7,7 +7,7 @@ from sv.evaluation.floor import NO_SPEECH_SCORE
 
 
 def cohort_moments(scores: np.ndarray, top: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and standard deviation along the last axis, of the `top` highest scores (0: of all)."""
+    """Return the mean and standard deviation of the `top` highest of (..., cohort) scores, or with 0 of all."""
     if 0 < top < scores.shape[-1]:
         scores = np.sort(scores, axis=-1)[..., -top:]
     deviation = scores.std(axis=-1)
@@ -17,6 +17,10 @@ def cohort_moments(scores: np.ndarray, top: int = 0) -> tuple[np.ndarray, np.nda
 
 
 def normalize_scores(scores: np.ndarray, *sides: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    """Z-norm with the models' moments, T-norm with the tests', S-norm with both."""
+    """Return the mean of (scores - mean) / deviation over the sides, each of which is a pair from cohort_moments.
+
+    The models' moments give Z-norm, the tests' give T-norm, and both give S-norm. They must broadcast against the
+    scores.
+    """
     normalized = np.mean([(scores - mean) / deviation for mean, deviation in sides], axis=0)
     return np.where(scores == NO_SPEECH_SCORE, NO_SPEECH_SCORE, normalized)

@@ -9,9 +9,10 @@ def weighted_eers(
     first: Ints, second: Ints, is_target: Bytes, ends_tie: Bytes, count: int,
     weights: Floats, draws: int, totals: Doubles, work: Floats, out: Floats,
 ) -> None:  # fmt: skip
-    """Trial i weighs weights[first[i]] * weights[second[i]]; each row of weights holds all draws, in 16s.
+    """Write the EER of each draw to `out`. Trials are sorted by score.
 
-    totals holds each draw's target weight, then each draw's nontarget weight.
+    Trial i weighs weights[first[i]] * weights[second[i]]; each row of weights holds all draws, in 16s. `totals` holds
+    each draw's target weight, then each draw's nontarget weight.
     """
     for draw in range(0, draws, 16):
         for lane in range(16):

@@ -18,6 +18,8 @@ def check_labels(is_target: np.ndarray) -> None:
 
 
 class Roc:
+    """A ROC gives the error rates of a vector of target scores and one of nontarget scores. Rates are fractions."""
+
     def __init__(self, targets: np.ndarray, nontargets: np.ndarray) -> None:
         if np.ndim(targets) != 1 or np.ndim(nontargets) != 1:
             raise SvError("the target and the nontarget scores must each be a vector")
@@ -29,21 +31,21 @@ class Roc:
             raise SvError("a score is not finite")
 
     def rates(self, threshold: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        """Miss and false-alarm rates."""
+        """Return the miss and false-alarm rates at a threshold, or at each of an array of them."""
         rejected = np.searchsorted(self.nontargets, threshold)
         misses = np.searchsorted(self.targets, threshold) / len(self.targets)
         return misses, (len(self.nontargets) - rejected) / len(self.nontargets)
 
     @cached_property
     def corners(self) -> tuple[np.ndarray, np.ndarray]:
-        """Miss and false-alarm rates from accepting all to accepting none. Tied scores make a diagonal."""
+        """Return the miss and false-alarm rates from accepting all to accepting none. Tied scores make a diagonal."""
         values = np.unique(self.targets)
         thresholds = np.column_stack([values, np.nextafter(values, np.inf)]).ravel()
         return self.rates(np.concatenate([[-np.inf], thresholds, [np.inf]]))
 
     @cached_property
     def _crossing(self) -> tuple[float, float]:
-        """The highest score at which misses are rarer than false alarms, and the next score up."""
+        """Return the highest score at which misses are rarer than false alarms, and the next score up."""
         below = -np.inf
         above = np.inf
         for scores in (self.targets, self.nontargets):
@@ -54,14 +56,17 @@ class Roc:
 
     @property
     def eer(self) -> float:
-        """Where the line between neighbouring operating points has miss = false alarm. 0.5 when all scores tie."""
+        """Return the rate at which misses equal false alarms, on the line between neighbouring operating points.
+
+        It is 0.5 when all scores tie.
+        """
         miss, false_alarm = self.rates(np.array(self._crossing))
         gap = false_alarm - miss
         return float(miss[0] + (miss[1] - miss[0]) * gap[0] / (gap[0] - gap[1]))
 
     @property
     def threshold(self) -> float:
-        """The middle of the thresholds that give the first operating point with no fewer misses than false alarms."""
+        """Return the middle of the thresholds for the first operating point with no fewer misses than false alarms."""
         below, above = self._crossing
         return float((below + above) / 2 if np.isfinite(above) else np.nextafter(below, np.inf))
 
@@ -80,11 +85,12 @@ class Roc:
 
     @cached_property
     def hull_segments(self) -> tuple[np.ndarray, np.ndarray]:
-        """The shares of targets and of nontargets in each side of the ROC's convex hull, by rising score."""
+        """Return the shares of targets and of nontargets in each side of the ROC's convex hull, by rising score."""
         from scipy.optimize import isotonic_regression
 
-        targets = np.diff(self.corners[0])
-        nontargets = -np.diff(self.corners[1])
+        miss, false_alarm = self.corners
+        targets = np.diff(miss)
+        nontargets = -np.diff(false_alarm)
         used = targets + nontargets > 0
         targets = targets[used]
         nontargets = nontargets[used]
@@ -93,5 +99,6 @@ class Roc:
 
     @property
     def hull_eer(self) -> float:
+        """Return the EER of the ROC's convex hull, which is never above `eer`."""
         miss, rejected = (np.concatenate([[0], np.cumsum(shares)]) for shares in self.hull_segments)
         return float(np.interp(1, miss + rejected, miss))

@@ -62,11 +62,11 @@ def measure_acoustics(samples: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class TraitReader:
-    """Sums the measures up as the few traits that make strangers sound alike; fitting/ready_made.py fits it.
+    """A reader sums the measures up as the few traits that make strangers sound alike.
 
-    It is a network with one hidden layer. `inner` (MEASURES + 1, hidden) and `outer` (MEASURES + 1 + hidden,
-    TRAITS - 2) hold its weights. `bounds` (2, TRAITS - 2) are the lowest and highest outputs that it gave in fitting,
-    and no strange sound takes it beyond them.
+    It is a network with one hidden layer, which fitting/ready_made.py fits. `inner` (MEASURES + 1, hidden) and `outer`
+    (MEASURES + 1 + hidden, TRAITS - 2) hold its weights. `bounds` (2, TRAITS - 2) are the lowest and highest outputs
+    that it gave in fitting, and no strange sound takes it beyond them.
     """
 
     inner: np.ndarray

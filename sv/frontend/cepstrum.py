@@ -7,13 +7,13 @@ import numpy as np
 
 from sv.errors import SvError, check_matrix, check_vector
 from sv.frontend.config import FrontendConfig
-from sv.native.loader import LANES, Kernels, round_up
+from sv.native.loader import LANES, Kernels, pad_columns
 
 _kernels = Kernels("sv.frontend.kernels")
 
 
 def cepstral_matrix(config: FrontendConfig) -> np.ndarray:
-    """The (static_dim, bins) map from log-mel energies to cepstra, lifter included."""
+    """Return the (static_dim, bins) map from log-mel energies to cepstra: a DCT-II, then the lifter."""
     bins = config.num_mel_bins
     index = np.arange(config.num_ceps)[:, None]
     matrix = np.sqrt(2 / bins) * np.cos(np.pi / bins * (np.arange(bins) + 0.5) * index)
@@ -29,15 +29,17 @@ def cepstral_matrix(config: FrontendConfig) -> np.ndarray:
 
 @cache
 def _cepstral_kernel(config: FrontendConfig) -> Callable[..., None]:
-    padded = np.zeros((config.num_mel_bins, round_up(config.static_dim)), np.float32)
-    padded[:, : config.static_dim] = cepstral_matrix(config).T
+    matrix = pad_columns(cepstral_matrix(config).T)
     return _kernels.with_settings(
-        "cepstra", bins=config.num_mel_bins, matrix=padded, dim=config.static_dim, root=config.root_compression
+        "cepstra", bins=config.num_mel_bins, matrix=matrix, dim=config.static_dim, root=config.root_compression
     )
 
 
 def cepstra(mel: np.ndarray, config: FrontendConfig, energy: np.ndarray | None = None) -> np.ndarray:
-    """(frames, static_dim) from linear mel energies; `energy` is needed where it takes c0's place."""
+    """Return the (frames, static_dim) cepstra of (frames, bins) linear mel energies.
+
+    The (frames,) `energy` is needed where it takes c0's place.
+    """
     check_matrix("the mel energies", mel)
     frames, bins = mel.shape
     if bins != config.num_mel_bins:

@@ -13,6 +13,8 @@ NORMALIZATIONS = ("none", "mean", "mean-var", "sliding", "sliding-var", "warp")
 
 @dataclass(frozen=True)
 class FrontendConfig:
+    """These options fix how samples become features. Each field's help gives its unit."""
+
     sample_frequency: float = option(16000.0, "Sample rate, Hz.", within=(1000, limits.SAMPLE_RATE))
     frame_length: float = option(25.0, "Frame length, ms.", within=(1, 1000))
     frame_shift: float = option(10.0, "Frame shift, ms.", within=(1, 1000))
@@ -58,43 +60,51 @@ class FrontendConfig:
             )
 
     def __hash__(self) -> int:
-        """A few fields are enough to spread configs out, and each utterance looks its tables up by this."""
+        """Hash only a few fields, since each utterance looks its tables up by this."""
         return hash((self.sample_frequency, self.num_mel_bins, self.num_ceps))
 
     @cached_property
     def window_samples(self) -> int:
+        """Return the length of a frame in samples."""
         return int(self.sample_frequency * 0.001 * self.frame_length)
 
     @cached_property
     def shift_samples(self) -> int:
+        """Return the step from one frame to the next, in samples."""
         return int(self.sample_frequency * 0.001 * self.frame_shift)
 
     @cached_property
     def fft_size(self) -> int:
+        """Return the length of a padded frame in samples."""
         return 1 << (self.window_samples - 1).bit_length() if self.round_to_power_of_two else self.window_samples
 
     @cached_property
     def top_frequency(self) -> float:
+        """Return the upper edge of the filters in Hz."""
         return self.high_freq if self.high_freq > 0 else self.sample_frequency / 2 + self.high_freq
 
     @cached_property
     def static_dim(self) -> int:
+        """Return how many cepstra a frame has, before deltas."""
         return self.num_ceps - self.drop_c0
 
     @cached_property
     def dim(self) -> int:
+        """Return how many values a frame has, deltas included."""
         return self.static_dim * (1 + self.delta_order)
 
     @cached_property
     def needs_energy(self) -> bool:
+        """Tell whether the frame's energy is among the features."""
         return self.use_energy and not self.drop_c0
 
     @cached_property
     def first_sample(self) -> int:
-        """Where frame 0 starts; negative when the ends are reflected."""
+        """Return the sample at which frame 0 starts. It is negative when the ends are reflected."""
         return 0 if self.snip_edges else self.shift_samples // 2 - self.window_samples // 2
 
     def count_frames(self, samples: int) -> int:
+        """Return how many frames this many samples give, and refuse too few for one."""
         shift = self.shift_samples
         window = self.window_samples
         frames = 1 + (samples - window) // shift if self.snip_edges else (samples + shift // 2) // shift

@@ -21,7 +21,10 @@ def _delta_kernel(order: int, window: int) -> Callable[..., None]:
 
 
 def add_deltas(static: np.ndarray, order: int = 1, window: int = 2) -> np.ndarray:
-    """(frames, dim) to (frames, dim * (order + 1))."""
+    """Append `order` orders of deltas to (frames, dim) features, which gives (frames, dim * (order + 1)).
+
+    A delta is the least-squares slope over `window` frames on each side, with the end frames repeated.
+    """
     if order == 0:
         return static
     frames, dim = static.shape

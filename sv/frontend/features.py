@@ -14,7 +14,11 @@ from sv.frontend.vad import check_speech
 def mel_to_features(
     mel: np.ndarray, config: FrontendConfig, *, energy: np.ndarray | None = None, speech: np.ndarray | None = None
 ) -> np.ndarray:
-    """(frames, bins) linear mel energies to (kept frames, config.dim). Deltas see the frames that are dropped."""
+    """Turn (frames, bins) linear mel energies into (kept frames, config.dim) features.
+
+    `energy` is needed with config.use_energy, and `speech` marks the frames to keep; both are (frames,). Deltas see the
+    frames that are dropped.
+    """
     return _finish(cepstra(mel, config, energy), config, speech)
 
 
@@ -48,6 +52,9 @@ def _finish(static: np.ndarray, config: FrontendConfig, speech: np.ndarray | Non
 def extract_features(
     samples: np.ndarray, config: FrontendConfig, *, speech: np.ndarray | None = None, seed: int = 0
 ) -> np.ndarray:
-    """Mono samples on the 16-bit scale to (kept frames, config.dim)."""
+    """Turn mono samples on the 16-bit scale into (kept frames, config.dim) features.
+
+    The (frames,) `speech` marks the frames to keep, and `seed` sets the dither.
+    """
     mel, energy = mel_energies(samples, config, seed=seed)
     return mel_to_features(mel, config, energy=energy, speech=speech)

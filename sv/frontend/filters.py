@@ -7,6 +7,7 @@ from sv.frontend.config import FrontendConfig
 
 
 def analysis_window(config: FrontendConfig) -> np.ndarray:
+    """Return the (window_samples,) window, as Kaldi defines it."""
     angle = np.linspace(0, 2 * np.pi, config.window_samples)
     hann = 0.5 - 0.5 * np.cos(angle)
     shapes = {
@@ -25,7 +26,7 @@ def _mel(hertz: np.ndarray | float) -> np.ndarray:
 
 
 def filter_edges(config: FrontendConfig) -> np.ndarray:
-    """In Hz: filter i rises from edge i to edge i + 1, and falls to edge i + 2."""
+    """Return the filters' edges in Hz. Filter i rises from edge i to edge i + 1, and falls to edge i + 2."""
     low = config.low_freq
     high = config.top_frequency
     warp = config.vtln_warp
@@ -33,14 +34,15 @@ def filter_edges(config: FrontendConfig) -> np.ndarray:
     if warp == 1:
         return edges
     upper = config.vtln_high if config.vtln_high >= 0 else config.sample_frequency / 2 + config.vtln_high
-    knees = config.vtln_low * max(1, warp), upper * min(1, warp)
-    if not (low < config.vtln_low and knees[0] < knees[1] and upper < high):
+    low_knee = config.vtln_low * max(1, warp)
+    high_knee = upper * min(1, warp)
+    if not (low < config.vtln_low and low_knee < high_knee and upper < high):
         raise SvError(f"--vtln-low and --vtln-high must lie, in order, between {low:g} and {high:g} Hz")
-    return np.interp(edges, [low, *knees, high], [low, knees[0] / warp, knees[1] / warp, high])
+    return np.interp(edges, [low, low_knee, high_knee, high], [low, low_knee / warp, high_knee / warp, high])
 
 
 def mel_filters(config: FrontendConfig) -> np.ndarray:
-    """(filters, fft_size // 2) weights; the Nyquist bin is unused, as in Kaldi."""
+    """Return the (bins, fft_size // 2) weights of the filters. The Nyquist bin is unused, as in Kaldi."""
     edges = _mel(filter_edges(config))[:, None]
     bins = _mel(np.arange(config.fft_size // 2) * config.sample_frequency / config.fft_size)
     rising = (bins - edges[:-2]) / (edges[1:-1] - edges[:-2])

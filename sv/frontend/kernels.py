@@ -70,9 +70,9 @@ def mel_energies(
     power: int, roots: Floats, order: Ints, bins: int, weights: Floats, spans: Ints,
     samples: Floats, count: int, work: Floats, mel: Floats, energy: Floats,
 ) -> int:  # fmt: skip
-    """Return 1 if the energies are finite.
+    """Write `count` frames' filter energies to `mel` and their own to `energy`. Return 1 if those are finite.
 
-    Reads and writes whole groups of up to 16 frames, and reads up to 15 samples past the last.
+    It reads and writes whole groups of up to 16 frames, and reads up to 15 samples past the last.
     """
     work = on_cache_line(work)
     spectrum = shifted(work, NARROW * (size + 16))
@@ -110,9 +110,9 @@ def mel_energies(
 def cepstra(
     bins: int, matrix: Floats, dim: int, root: float, mel: Floats, count: int, work: Floats, out: Floats
 ) -> None:
-    """out = log(mel) @ matrix, or mel**root @ matrix, whose rows are padded to 16s.
+    """Set `out` to log(mel) @ matrix, or to mel**root @ matrix. The matrix's rows are padded to 16s.
 
-    Writes up to 3 rows and 15 values past the end.
+    It writes up to 3 rows and 15 values past the end.
     """
     width = (dim + 15) & -16
     for i in range(4 * bins + 16):
@@ -141,7 +141,7 @@ def cepstra(
 
 @kernel
 def deltas(taps: Floats, orders: int, reach: int, static: Floats, count: int, dim: int, out: Floats) -> None:
-    """Each frame filtered by each row of taps, with the ends repeated. Reads and writes 15 values past the end."""
+    """Filter the frames by each row of taps, with the ends repeated. It reads and writes 15 values past the end."""
     for t in range(count):
         for order in range(orders):
             for column in range(0, dim, 16):
@@ -155,7 +155,7 @@ def deltas(taps: Floats, orders: int, reach: int, static: Floats, count: int, di
 
 @kernel
 def frame_powers(samples: Floats, count: int, shift: int, length: int, out: Floats) -> None:
-    """Each frame's variance. Reads up to 15 samples past the last frame."""
+    """Write each frame's variance. It reads up to 15 samples past the last frame."""
     whole = length & -16
     inside = signed_to_float(lane_numbers()) < length - whole
     for t in range(count):
@@ -168,18 +168,20 @@ def frame_powers(samples: Floats, count: int, shift: int, length: int, out: Floa
             total += values
             squares += values * values
         mean = lane_sum(total) / length
-        out[t] = max(lane_sum(squares) / length - mean * mean, 0.0)
+        variance = lane_sum(squares) / length - mean * mean
+        out[t] = 0.0 if -math.inf < variance < 0 else variance  # NaN is kept, for the caller to refuse
 
 
 @kernel
 def one_pole(rows: Floats, count: int, dim: int, pole: float) -> None:
+    """Filter each column of (count, dim) rows by 1 / (1 - pole z^-1), in place."""
     for i in range(dim, count * dim):
         rows[i] += pole * rows[i - dim]
 
 
 @kernel
 def window_ranks(rows: Floats, count: int, width: int, starts: Ints, window: int, out: Floats) -> None:
-    """How many of each value's window lie below it, a tie counting a half. Rows are padded to 16s."""
+    """Count the values of each value's window that lie below it, a tie as a half. Rows are padded to 16s."""
     for t in range(count):
         for column in range(0, width, 16):
             value = load(rows, t * width + column)

@@ -15,6 +15,7 @@ from sv.native.random import gaussian
 
 _kernels = Kernels("sv.frontend.kernels")
 _CHUNK_FRAMES = 1024
+_NOT_FINITE = "the samples hold NaN, infinite or absurdly large values"
 
 
 def _count_frames(samples: np.ndarray, config: FrontendConfig) -> int:
@@ -24,14 +25,18 @@ def _count_frames(samples: np.ndarray, config: FrontendConfig) -> int:
 
 
 def _chunks(
-    samples: np.ndarray, frames: int, config: FrontendConfig, dither: float, seed: int
+    samples: np.ndarray, frames: int, config: FrontendConfig, *, dither: float = 0.0, seed: int = 0
 ) -> Iterator[tuple[int, int, np.ndarray]]:
-    """The first frame, frame count and dithered float samples of each cache-sized run, with room for whole lanes."""
+    """Cut the samples into runs of frames that fit the processor's cache.
+
+    Yield each run's first frame, its number of frames, and its dithered float32 samples. Those go on past the last
+    frame, since the kernels read whole groups of frames.
+    """
     shift = config.shift_samples
     window = config.window_samples
     if not config.snip_edges:
-        samples = np.pad(samples, (window + shift, window + shift), mode="symmetric")
-        samples = samples[window + shift + config.first_sample :]
+        margin = window + shift
+        samples = np.pad(samples, margin, mode="symmetric")[margin + config.first_sample :]
     for first in range(0, frames, _CHUNK_FRAMES):
         count = min(_CHUNK_FRAMES, frames - first)
         size = round_up(count) * shift + window + LANES
@@ -45,14 +50,23 @@ def _chunks(
         yield first, count, chunk
 
 
+def _span(weights: np.ndarray) -> tuple[int, int]:
+    """Return the first FFT bin that a band uses, and the one after its last."""
+    used = np.flatnonzero(weights)
+    return used[0], used[-1] + 1
+
+
 class FilterBank:
-    """Any (bands, fft_size // 2) weights on the spectrum of a front end's frames."""
+    """A filter bank sums the spectrum of each of a front end's frames with any (bands, fft_size // 2) weights.
+
+    As in Kaldi, a frame is dithered, centred, pre-emphasised, windowed and padded before its FFT.
+    """
 
     def __init__(self, config: FrontendConfig, weights: np.ndarray) -> None:
         self._config = config
         self._weights = weights
+        # The kernel keeps a frame, its spectrum and its bands in each lane, with room to align them.
         self._work_size = (2 * config.fft_size + len(weights) + 3 * LANES) * LANES
-        spans = np.array([np.flatnonzero(row)[[0, -1]] + [0, 1] for row in weights], np.int32)
         roots, order = fft_plan(config.fft_size)
         self._kernel = _kernels.with_settings(
             "mel_energies",
@@ -68,7 +82,7 @@ class FilterBank:
             order=order,
             bins=len(weights),
             weights=weights,
-            spans=spans,
+            spans=np.array([_span(band) for band in weights], np.int32),
         )
 
     def __reduce__(self) -> tuple[type, tuple[FrontendConfig, np.ndarray]]:
@@ -76,14 +90,16 @@ class FilterBank:
         return FilterBank, (self._config, self._weights)
 
     def __call__(self, samples: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Return the (frames, bands) band energies and (frames,) frame energies of mono samples."""
         config = self._config
         frames = _count_frames(samples, config)
         energy = np.empty(round_up(frames), np.float32)
         bands = np.empty((len(energy), len(self._weights)), np.float32)
         work = np.empty(self._work_size, np.float32)
-        for first, count, chunk in _chunks(samples, frames, config, config.dither, seed):
-            if not self._kernel(chunk, count, work, bands[first:], energy[first:]):
-                raise SvError("the samples hold NaN, infinite or absurdly large values")
+        for first, count, chunk in _chunks(samples, frames, config, dither=config.dither, seed=seed):
+            is_finite = self._kernel(samples=chunk, count=count, work=work, mel=bands[first:], energy=energy[first:])
+            if not is_finite:
+                raise SvError(_NOT_FINITE)
         return bands[:frames], energy[:frames]
 
 
@@ -93,13 +109,17 @@ def _mel_bank(config: FrontendConfig) -> FilterBank:
 
 
 def mel_energies(samples: np.ndarray, config: FrontendConfig, *, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Linear mel energies (frames, bins) and frame energies (frames,). `seed` sets the dither."""
+    """Return mono samples' (frames, bins) linear mel energies and (frames,) frame energies. `seed` sets the dither."""
     return _mel_bank(config)(samples, seed)
 
 
 def frame_powers(samples: np.ndarray, config: FrontendConfig) -> np.ndarray:
-    """The mean square of each frame about its own mean, (frames,)."""
+    """Return the (frames,) mean square of each frame of mono samples about its own mean."""
     powers = np.empty(_count_frames(samples, config), np.float32)
-    for first, count, chunk in _chunks(samples, len(powers), config, 0, 0):
-        _kernels.frame_powers(chunk, count, config.shift_samples, config.window_samples, powers[first:])
+    for first, count, chunk in _chunks(samples, len(powers), config):
+        _kernels.frame_powers(
+            samples=chunk, count=count, shift=config.shift_samples, length=config.window_samples, out=powers[first:]
+        )
+    if not np.isfinite(powers).all():
+        raise SvError(_NOT_FINITE)
     return powers

@@ -12,7 +12,10 @@ _CLICK_FRAMES = 4
 
 
 def active_frames(powers: np.ndarray, range_db: float = RANGE_DB) -> np.ndarray:
-    """Frames within `range_db` of the fifth loudest, so that neither a click nor the amount of silence matters."""
+    """Mark those of (frames,) powers that are within `range_db` of the fifth loudest.
+
+    With that reference, neither a click nor the amount of silence matters.
+    """
     check_vector("the frame powers", powers)
     rank = max(len(powers) - 1 - _CLICK_FRAMES, 0)
     return powers > np.partition(powers, rank)[rank] * np.float32(10 ** (-range_db / 10))
@@ -20,6 +23,8 @@ def active_frames(powers: np.ndarray, range_db: float = RANGE_DB) -> np.ndarray:
 
 @dataclass(frozen=True)
 class KaldiVadOptions:
+    """These are the options of Kaldi's compute-vad."""
+
     vad_energy_threshold: float = option(5.0, "The fixed part of the threshold on the log energy.", within=(-1e6, 1e6))
     vad_energy_mean_scale: float = option(0.5, "This much of the mean log energy is added to it.", within=(0, 100))
     vad_frames_context: int = option(0, "Frames on each side that have a vote.", within=(0, 1e6))
@@ -42,7 +47,7 @@ def kaldi_speech(log_energies: np.ndarray, options: KaldiVadOptions) -> np.ndarr
 
 
 def check_speech(speech: np.ndarray, frames: int) -> np.ndarray:
-    """A vector of decisions as a mask over `frames` frames, with at least one set."""
+    """Return a vector of decisions as a mask over `frames` frames, and refuse one that marks none."""
     if speech.shape != (frames,):
         raise SvError(f"there are {frames} frames but {speech.size} speech decisions; use the same framing for both")
     mask = speech == 1
@@ -55,4 +60,4 @@ def check_speech(speech: np.ndarray, frames: int) -> np.ndarray:
 
 
 class NoSpeech(SvError):
-    """The one fault that a stage can be told to skip."""
+    """An utterance holds no speech. It is the one fault that a stage can be told to skip."""

@@ -11,7 +11,11 @@ _VARIANCE_FLOOR = 0.01  # of the UBM's
 
 
 def map_adapt(ubm: DiagGmm, stats: Stats, *, relevance: float = RELEVANCE, update: str = "m") -> DiagGmm:
-    """Adapt the means (m), variances (v) and weights (w) that `update` names. Variances need `stats.squares`."""
+    """Return the UBM with the means (m), variances (v) and weights (w) that `update` names adapted to a speaker.
+
+    A mean becomes (F + relevance * mean) / (N + relevance), where N and F are that Gaussian's count and sums. Variances
+    need `stats.squares`.
+    """
     if stats.sums.shape != ubm.means.shape or ("v" in update and stats.squares.shape != ubm.means.shape):
         raise SvError(f"the statistics are not of a model of shape {ubm.means.shape}, or lack the squares for v")
     counts = stats.counts[:, None]

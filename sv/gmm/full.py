@@ -28,7 +28,7 @@ def log_normalisers(factors: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class FullGmm:
-    """weights (G,), means (G, D) and precisions (G, D, D), which are the inverses of the covariances."""
+    """A mixture has weights (G,), means (G, D) and precisions (G, D, D), the inverses of its covariances."""
 
     weights: np.ndarray
     means: np.ndarray
@@ -52,31 +52,35 @@ class FullGmm:
 
     @property
     def num_gauss(self) -> int:
+        """Return G, the number of Gaussians."""
         return len(self.means)
 
     @property
     def dim(self) -> int:
+        """Return D, the dimension of a frame."""
         return self.means.shape[1]
 
     @cached_property
     def factors(self) -> np.ndarray:
-        """See precision_factors."""
+        """Return the (G, D, D) Cholesky factors of the precisions."""
         return precision_factors(self.precisions)
 
     @cached_property
     def peaks(self) -> np.ndarray:
-        """Each Gaussian's weighted log density at its own mean."""
+        """Return each Gaussian's weighted log density at its own mean."""
         return np.log(np.maximum(self.weights, 1e-30)) + log_normalisers(self.factors)
 
     @cached_property
     def diagonal(self) -> DiagGmm:
-        """The mixture with only the covariances' diagonals, which preselects Gaussians."""
+        """Return the mixture with only the covariances' diagonals, which preselects Gaussians."""
         variances = np.diagonal(np.linalg.inv(self.precisions), axis1=1, axis2=2)
         return DiagGmm(self.weights, self.means, variances.copy())
 
     @cached_property
     def _bank(self) -> np.ndarray:
-        """For each Gaussian and each 16 columns, the matrix that takes a centred row [1, x] to its white offset."""
+        """Return, for each Gaussian and each 16 columns, the matrix that takes a centred row [1, x] to its white
+        offset.
+        """
         maps = np.zeros((self.num_gauss, self.dim + 1, round_up(self.dim)), np.float32)
         maps[:, 0, : self.dim] = np.einsum("gd,gde->ge", self.diagonal.centre - self.means, self.factors)
         maps[:, 1:, : self.dim] = self.factors
@@ -91,6 +95,15 @@ class FullGmm:
         distances = np.empty((count, top), np.float32)
         index = np.empty(2 * chosen.size + self.num_gauss + 1, np.int32)
         _kernels.squared_distances(
-            expanded, count, expanded.shape[1], chosen, top, self.num_gauss, self._bank, self.dim, index, distances
+            expanded=expanded,
+            count=count,
+            terms=expanded.shape[1],
+            chosen=chosen,
+            top=top,
+            gaussians=self.num_gauss,
+            bank=self._bank,
+            dim=self.dim,
+            index=index,
+            distances=distances,
         )
         return self.peaks.astype(np.float32)[chosen] - distances / 2

@@ -14,7 +14,7 @@ _PIECE_ROWS = 2048
 
 @dataclass(frozen=True, eq=False)
 class FullStats:
-    """Posterior-weighted counts (G,), sums (G, D) and sums of outer products (G, D, D), in float64.
+    """These are posterior-weighted counts (G,), sums (G, D) and sums of outer products (G, D, D), in float64.
 
     The other fields are as in sv.gmm.stats.Stats.
     """
@@ -39,7 +39,7 @@ class FullStats:
 
 
 class FullAccumulator:
-    """Gathers FullStats from one utterance after another, in memory that does not grow with their number."""
+    """An accumulator gathers FullStats from utterance after utterance, in memory that does not grow with them."""
 
     def __init__(self, num_gauss: int, dim: int) -> None:
         # The outer products of the rows [1, x] hold the count and the sums too.
@@ -60,6 +60,7 @@ class FullAccumulator:
             self._flush()
 
     def _flush(self) -> None:
+        """Add the waiting frames, grouped by Gaussian so that each takes a few large products."""
         rows = np.ones((self._waiting, self._products.shape[1]), np.float32)
         np.concatenate(self._frames, out=rows[:, 1:])
         posteriors = Posteriors.join(self._posteriors)

@@ -17,6 +17,8 @@ from sv.parallel import ordered_map
 
 @dataclass(frozen=True)
 class FullUpdateOptions:
+    """These are the floors of the M step for full covariances."""
+
     min_gaussian_occupancy: float = option(100.0, "A Gaussian with no more frames is not updated.", within=(0, 1e9))
     min_gaussian_weight: float = option(1e-4, "Nor is one with no more of the weight.", within=(1e-30, 1))
     remove_low_count_gaussians: bool = option(True, "Remove such Gaussians; in training, on the last pass only.")
@@ -28,7 +30,7 @@ class FullUpdateOptions:
 
 
 def accumulate_full(ubm: FullGmm, chunks: Iterable[np.ndarray], num_gselect: int = 20, threads: int = 1) -> FullStats:
-    """The E step on runs of (frames, D) features, with each frame's `num_gselect` preselected Gaussians."""
+    """Run the E step on runs of (frames, D) features, with each frame's `num_gselect` preselected Gaussians."""
     options = PosteriorOptions(num_gselect, min_post=0.0)
 
     def align(frames: np.ndarray) -> tuple[np.ndarray, Posteriors]:
@@ -41,7 +43,7 @@ def accumulate_full(ubm: FullGmm, chunks: Iterable[np.ndarray], num_gselect: int
 
 
 def update_full(ubm: FullGmm, stats: FullStats, options: FullUpdateOptions | None = None) -> FullGmm:
-    """The M step. Gaussians with too few frames are removed, or else keep their old means and covariances."""
+    """Run the M step. Gaussians with too few frames are removed, or else keep their old means and covariances."""
     options = options or FullUpdateOptions()
     lineage.check_made_with(stats.sums.shape, ubm.means.shape, stats.ubm, ubm.diagonal.fingerprint)
     shares = stats.counts / max(stats.counts.sum(), 1e-30)

@@ -29,6 +29,7 @@ def _log_densities(
     frames: Floats, count: int, dim: int, centre: Floats, coefficients: Floats, terms: int, pitch: int,
     expanded: Floats, out: Floats,
 ) -> None:  # fmt: skip
+    """Write the centred rows [1, x, x*x] to `expanded`, and their log densities under each Gaussian to `out`."""
     rows = (count + 3) & -4
     for t in range(count):
         expanded[t * terms] = 1
@@ -91,6 +92,7 @@ def accumulate(
 
 @inline
 def _best(row: Floats, columns: int) -> int:
+    """Return the column of a row's largest value."""
     peaks = splat(_LOWEST)
     places = splat(0.0)
     here = signed_to_float(lane_numbers())
@@ -106,7 +108,7 @@ def select(
     frames: Floats, count: int, dim: int, centre: Floats, coefficients: Floats, terms: int, pitch: int,
     gaussians: int, top: int, work: Floats, expanded: Floats, chosen: Ints, densities: Floats,
 ) -> None:  # fmt: skip
-    """Each frame's `top` best Gaussians, and their log posteriors among themselves."""
+    """Write each frame's `top` best Gaussians to `chosen`, and their log posteriors among themselves to `densities`."""
     for first in range(0, count, 32):
         size = min(32, count - first)
         rows = shifted(expanded, first * terms)
@@ -136,7 +138,7 @@ def pack_differences(
     means: Floats, precisions: Floats, precision_step: int, offsets: Doubles, models: int, gaussians: int, dim: int,
     centre: Floats, ubm_means: Floats, ubm_precisions: Floats, used: int, bank: Floats,
 ) -> None:  # fmt: skip
-    """bank[block][gaussian][term][lane]: the coefficients of each model's log density less the UBM's."""
+    """Fill bank[block][gaussian][term][lane] with the coefficients of each model's log density less the UBM's."""
     for block in range(0, models, 16):
         for g in range(gaussians):
             for m in range(block, min(block + 16, models)):
@@ -156,6 +158,7 @@ def pack_differences(
 
 @inline
 def _group_by_gaussian(chosen: Ints, count: int, top: int, gaussians: int, ends: Ints, pairs: Ints, rows: Ints) -> None:
+    """Sort the (frame, slot) pairs by their Gaussian. Gaussian g's end at ends[g], and `rows` has their frames."""
     for g in range(gaussians + 1):
         ends[g] = 0
     for pair in range(count * top):
@@ -226,7 +229,7 @@ def squared_distances(
     expanded: Floats, count: int, terms: int, chosen: Ints, top: int, gaussians: int, bank: Floats, dim: int,
     index: Ints, distances: Floats,
 ) -> None:  # fmt: skip
-    """Each frame's squared Mahalanobis distance from its chosen Gaussians, whose whitening maps are in `bank`."""
+    """Write each frame's squared Mahalanobis distances from its chosen Gaussians, whose maps are in `bank`."""
     ends = index
     pairs = shifted(index, gaussians + 1)
     rows = shifted(pairs, count * top)

@@ -19,7 +19,7 @@ def check_dimension(features: np.ndarray, dim: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class DiagGmm:
-    """weights (G,), means (G, D) and variances (G, D).
+    """A mixture has weights (G,), means (G, D) and variances (G, D).
 
     A stack of models has one more leading axis on each; weights and variances of length 1 there are shared by all.
     `parent` is the fingerprint of the UBM that a speaker's model was adapted from, if that is known.
@@ -46,15 +46,17 @@ class DiagGmm:
 
     @property
     def num_gauss(self) -> int:
+        """Return G, the number of Gaussians."""
         return self.means.shape[-2]
 
     @property
     def dim(self) -> int:
+        """Return D, the dimension of a frame."""
         return self.means.shape[-1]
 
     @cached_property
     def fingerprint(self) -> bytes:
-        """What tells this model from others; see sv.gmm.lineage."""
+        """Return the few bytes that tell this model from others; see sv.gmm.lineage."""
         return lineage.fingerprint(self.means, self.variances)
 
     def check_single(self) -> None:
@@ -70,16 +72,16 @@ class DiagGmm:
             raise SvError("the model's weights are negative or do not sum to 1")
 
     def take(self, models: np.ndarray | slice) -> "DiagGmm":
-        """Some models of a stack."""
+        """Return the stack of those models of this stack that have these numbers."""
         weights, variances = (each if len(each) == 1 else each[models] for each in (self.weights, self.variances))
         return DiagGmm(weights, self.means[models], variances)
 
     def stacked(self) -> "DiagGmm":
-        """This model as a stack of one."""
+        """Return this model as a stack of one."""
         return DiagGmm(self.weights[None], self.means[None], self.variances[None], self.parent)
 
     def constants(self, origin: np.ndarray | float = 0.0) -> np.ndarray:
-        """Each Gaussian's weighted log density at `origin`."""
+        """Return each Gaussian's weighted log density at the (D,) point `origin`."""
         variances = self.variances.astype(np.float64)
         spread = np.log(2 * np.pi * variances) + (self.means - origin) ** 2 / variances
         return np.log(np.maximum(self.weights, 1e-30)) - 0.5 * spread.sum(axis=-1)
@@ -92,12 +94,12 @@ class DiagGmm:
 
     @cached_property
     def centre(self) -> np.ndarray:
-        """The kernels work about this point, where float32 loses least."""
+        """Return the mixture's (D,) mean. The kernels work about this point, where float32 loses least."""
         return (self.weights.astype(np.float64) @ self.means).astype(np.float32)
 
     @cached_property
     def coefficients(self) -> np.ndarray:
-        """The matrix that takes [1, x, x*x], x centred, to log densities; padded as sv.native.matmul needs."""
+        """Return the matrix that takes centred rows [1, x, x*x] to log densities, padded as sv.native.matmul needs."""
         count, dim = self.means.shape
         matrix = aligned(round_up(2 * dim + 1, 4), round_up(count, 64) + LANES)
         matrix[:] = 0

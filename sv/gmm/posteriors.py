@@ -17,7 +17,7 @@ _PAIRS_PER_CHUNK = 1 << 17
 
 @dataclass(frozen=True)
 class PosteriorOptions:
-    """The defaults are those of Kaldi's sid scripts."""
+    """These options prune posteriors. The defaults are those of Kaldi's sid scripts."""
 
     num_gselect: int = option(20, "Gaussians to preselect for each frame.", within=(1, limits.GAUSSIANS))
     min_post: float = option(0.025, "Smaller posteriors are dropped, and the rest scaled up.", within=(0, 1))

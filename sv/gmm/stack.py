@@ -18,7 +18,7 @@ def _keeps_the_order(model: DiagGmm, ubm: DiagGmm) -> bool:
 
 
 class ModelCheck:
-    """Refuses models that do not come from `ubm`. Unless `adapted`, they may differ from it in their means alone.
+    """A check refuses models that do not come from `ubm`. Unless `adapted`, only their means may differ from its.
 
     A model that does not know its UBM is judged by what it holds. With `any_parent`, its descent is not asked about.
     """
@@ -30,6 +30,7 @@ class ModelCheck:
         self._previous: DiagGmm | None = None
 
     def __call__(self, model: DiagGmm) -> None:
+        """Refuse one model if it is not the UBM's."""
         ubm = self._ubm
         if model.means.shape != ubm.means.shape:
             raise SvError(f"the model is {model.num_gauss} x {model.dim}, but the UBM is {ubm.num_gauss} x {ubm.dim}")
@@ -62,7 +63,7 @@ class ModelCheck:
 
 
 class ModelStack:
-    """Collects a UBM's speaker models into one stack, holding weights and variances once unless `adapted`."""
+    """A stack collects a UBM's speaker models in `models`, and holds weights and variances once unless `adapted`."""
 
     def __init__(self, ubm: DiagGmm, count: int, *, adapted: bool = False, any_parent: bool = False) -> None:
         self._check = ModelCheck(ubm, adapted=adapted, any_parent=any_parent)

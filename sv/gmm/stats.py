@@ -15,7 +15,7 @@ _BLOCK_FRAMES = 96
 
 @dataclass(frozen=True, eq=False)
 class Stats:
-    """Posterior-weighted counts (G,), sums (G, D) and sums of squares (G, D), in float64.
+    """These are posterior-weighted counts (G,), sums (G, D) and sums of squares (G, D), in float64.
 
     `squares` has no columns where it was not asked for. `ubm` is the fingerprint of the model that gave the posteriors,
     if that is known. `summings` counts how many times in a row sum-accs has added up the files behind these.
@@ -49,11 +49,12 @@ class Stats:
 
     @property
     def mean_log_likelihood(self) -> float:
+        """Return the log-likelihood of a frame, on average."""
         return self.log_likelihood / self.counts.sum()
 
 
 def accumulate(gmm: DiagGmm, features: np.ndarray, *, squares: bool = True) -> Stats:
-    """The statistics of (frames, D) features."""
+    """Return the statistics of (frames, D) features under a mixture. Adapting means alone needs no `squares`."""
     frames = gmm.check_features(features)
     dim = gmm.dim
     centre = gmm.centre
@@ -62,12 +63,24 @@ def accumulate(gmm: DiagGmm, features: np.ndarray, *, squares: bool = True) -> S
     totals = np.zeros((wanted, pitch))
     work = aligned((_BLOCK_FRAMES + terms) * pitch + _BLOCK_FRAMES * terms)
     likelihood = _kernels.accumulate(
-        frames, len(frames), dim, centre, gmm.coefficients, terms, pitch, wanted, _BLOCK_FRAMES, work, totals
+        frames=frames,
+        count=len(frames),
+        dim=dim,
+        centre=centre,
+        coefficients=gmm.coefficients,
+        terms=terms,
+        pitch=pitch,
+        wanted=wanted,
+        block=_BLOCK_FRAMES,
+        work=work,
+        totals=totals,
     )
     if not np.isfinite(likelihood) or likelihood < -1e29:
         raise SvError("the features are not finite, or too large for the model")
+    # Each Gaussian's row is its totals of [1, x, x*x] about the centre, which are moved back to the origin here.
     totals = totals.T[: gmm.num_gauss]
+    counts = totals[:, 0]
     centred = totals[:, 1 : dim + 1]
-    sums = centred + totals[:, :1] * centre
+    sums = centred + counts[:, None] * centre
     second = totals[:, dim + 1 : 2 * dim + 1] + (centred + sums) * centre if squares else totals[:, :0]
-    return Stats(totals[:, 0], sums, second, likelihood, gmm.fingerprint)
+    return Stats(counts, sums, second, likelihood, gmm.fingerprint)

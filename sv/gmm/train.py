@@ -23,7 +23,7 @@ _SPLIT_DISTANCE = 0.5  # standard deviations, in a random direction
 
 
 class Frames(Protocol):
-    """A (frames, D) array, or something that reads slices of one from disk."""
+    """Frames are a (frames, D) array, or something that reads slices of one from disk."""
 
     def __len__(self) -> int: ...
 
@@ -32,6 +32,8 @@ class Frames(Protocol):
 
 @dataclass(frozen=True)
 class UpdateOptions:
+    """These are the floors of the M step for diagonal covariances."""
+
     variance_floor: float = option(0.001, "Floor, as a fraction of the data's variance.", within=(1e-9, 1))
     min_count: float = option(
         3.0, "A Gaussian with fewer frames is replaced by half of the heaviest.", within=(1e-9, 1e9)
@@ -59,7 +61,7 @@ def _split_heaviest(gmm: DiagGmm, vacant: np.ndarray) -> DiagGmm:
 
 
 def update(stats: Stats, options: UpdateOptions | None = None) -> DiagGmm:
-    """The M step."""
+    """Run the M step: with counts N, sums F and squares S, a mean is F / N and a variance is S / N - mean**2."""
     options = options or UpdateOptions()
     if stats.squares.shape != stats.sums.shape:
         raise SvError("the statistics hold no variances")
@@ -75,14 +77,14 @@ def update(stats: Stats, options: UpdateOptions | None = None) -> DiagGmm:
 
 
 def accumulate_all(gmm: DiagGmm, frames: Frames, threads: int = 1) -> Stats:
-    """The E step. Chunks are fixed and summed in order, so the thread count changes nothing."""
+    """Run the E step. Chunks are fixed and summed in order, so the thread count changes nothing."""
     starts = range(0, len(frames), CHUNK_FRAMES)
     parts = ordered_map(lambda start: accumulate(gmm, frames[start : start + CHUNK_FRAMES]), starts, threads)
     return reduce(operator.add, parts)
 
 
 def _sample(frames: Frames, count: int, seed: int) -> np.ndarray:
-    """One random frame from each of `count` equal stretches."""
+    """Return one random frame from each of `count` equal stretches."""
     edges = np.arange(count + 1) * len(frames) // count
     chosen = np.random.default_rng(derive_seed(seed, "train-ubm")).integers(edges[:-1], edges[1:])
     starts = np.arange(0, len(frames), CHUNK_FRAMES)
@@ -109,10 +111,10 @@ def initialize(
     while gmm.num_gauss < num_gauss:
         size = min(2 * gmm.num_gauss, num_gauss)
         rows = np.arange(size) % gmm.num_gauss
-        gmm = _split_heaviest(
-            DiagGmm(gmm.weights[rows], gmm.means[rows], gmm.variances[rows]), np.arange(gmm.num_gauss, size)
-        )
-        subset = np.ascontiguousarray(sample[:: max(1, len(sample) // (max(size, 32) * _SAMPLE_FRAMES_PER_GAUSSIAN))])
+        enlarged = DiagGmm(gmm.weights[rows], gmm.means[rows], gmm.variances[rows])
+        gmm = _split_heaviest(enlarged, vacant=np.arange(gmm.num_gauss, size))
+        wanted_frames = max(size, 32) * _SAMPLE_FRAMES_PER_GAUSSIAN
+        subset = np.ascontiguousarray(sample[:: max(1, len(sample) // wanted_frames)])
         for _ in range(_PASSES_PER_DOUBLING):
             gmm = update(accumulate_all(gmm, subset, threads), options)
     return gmm
@@ -121,7 +123,7 @@ def initialize(
 def em_passes(
     gmm: DiagGmm, frames: Frames, count: int, options: UpdateOptions | None = None, threads: int = 1
 ) -> Iterator[tuple[DiagGmm, Stats]]:
-    """The model after each pass, with the statistics that made it."""
+    """Yield the model after each of `count` passes, with the statistics that made it."""
     for _ in range(count):
         stats = accumulate_all(gmm, frames, threads)
         gmm = update(stats, options)
@@ -129,7 +131,7 @@ def em_passes(
 
 
 def train_ubm(frames: Frames, num_gauss: int, num_iters: int = 20, *, seed: int = 0, threads: int = 1) -> DiagGmm:
-    """Initialise, then make `num_iters` EM passes over all the frames."""
+    """Train a mixture on (frames, D) features: grow it by splitting, then make `num_iters` EM passes over them all."""
     gmm = initialize(frames, num_gauss, seed=seed, threads=threads)
     for trained, _ in em_passes(gmm, frames, num_iters, threads=threads):
         gmm = trained

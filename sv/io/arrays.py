@@ -9,11 +9,14 @@ from sv import limits
 from sv.errors import SvError
 from sv.io.inputs import read_exactly
 
+# In binary, an integer is a cell of five bytes: its size, which is 4, and then its value.
+INTEGER_CELL = np.dtype([("size", "u1"), ("value", "<i4")])
+_QUARTILE_SHARES = np.array([np.interp(np.arange(256), [0, 64, 192, 255], row) for row in np.eye(4)], np.float32)
 _PLAIN = {b"FM": ("<f4", 2), b"DM": ("<f8", 2), b"FV": ("<f4", 1), b"DV": ("<f8", 1)}
 
 
 def skip_space(stream: BufferedReader, spaces: bytes = b" \t\r\n") -> bytes:
-    """The next byte that is not one of `spaces`, left unread; empty at the end."""
+    """Return the next byte that is not one of `spaces`, and leave it unread. At the end, return no bytes."""
     while ahead := stream.peek(1):
         rest = ahead.lstrip(spaces)
         stream.read(len(ahead) - len(rest))
@@ -23,7 +26,7 @@ def skip_space(stream: BufferedReader, spaces: bytes = b" \t\r\n") -> bytes:
 
 
 def read_token(stream: BufferedReader) -> bytes:
-    """The next word and, unless it is a line end, the one space after it. Empty at the end of the stream."""
+    """Read the next word and, unless it is a line end, the one space after it. At the end, return no bytes."""
     token = b""
     while ahead := stream.peek(1)[:256]:
         if not token and ahead[:1].isspace():
@@ -40,10 +43,12 @@ def read_token(stream: BufferedReader) -> bytes:
 
 
 def show(token: bytes) -> str:
+    """Return a token as a message should quote it."""
     return repr(token[:40])[1:] if token else "the end of the data"
 
 
 def read_line(stream: BufferedReader) -> bytes:
+    """Read one line with its end, unless it is past the limit."""
     line = stream.readline(limits.LINE_BYTES + 1)
     if len(line) > limits.LINE_BYTES:
         raise SvError(f"a line is longer than the limit of {limits.LINE_BYTES} bytes")
@@ -58,6 +63,7 @@ def _unpack(stream: BufferedReader, layout: str) -> tuple:
 
 
 def read_integer(stream: BufferedReader, binary: bool) -> int:
+    """Read a count, which in binary has 32 bits or is an unsigned 16."""
     if binary:
         size = _unpack(stream, "b")[0]
         if size not in (4, -2):
@@ -92,9 +98,6 @@ def _read_compressed(stream: BufferedReader, token: bytes) -> np.ndarray:
     # Codes 0, 64, 192 and 255 stand for a column's quartiles, and those between are interpolated.
     levels = quartiles @ _QUARTILE_SHARES
     return levels.take(codes.T + np.arange(0, 256 * columns, 256))
-
-
-_QUARTILE_SHARES = np.array([np.interp(np.arange(256), [0, 64, 192, 255], row) for row in np.eye(4)], np.float32)
 
 
 def parse_numbers(words: list[bytes], dtype: type) -> np.ndarray:
@@ -140,11 +143,14 @@ def check_finite(values: np.ndarray, subject: str = "holds") -> np.ndarray:
 
 
 def read_array(stream: BufferedReader, binary: bool, text_dtype: type = np.float32) -> np.ndarray:
-    """A finite vector or matrix of any of Kaldi's kinds."""
+    """Read a finite vector or matrix of any of Kaldi's kinds. Text becomes `text_dtype`, or int32 if it has no
+    brackets.
+    """
     if not binary:
         values = _read_text(stream, text_dtype)
     elif stream.peek(1)[:1] == b"\4":
-        values = read_values(stream, "u1", read_integer(stream, True), 5)[:, 1:].copy().view("<i4").ravel()
+        cells = read_values(stream, "u1", read_integer(stream, True), INTEGER_CELL.itemsize)
+        values = cells.ravel().view(INTEGER_CELL)["value"].copy()
     elif (token := read_token(stream)) in _PLAIN:
         dtype, axes = _PLAIN[token]
         header = _unpack(stream, "<bibi" if axes == 2 else "<bi")
@@ -158,12 +164,20 @@ def read_array(stream: BufferedReader, binary: bool, text_dtype: type = np.float
     return check_finite(values)
 
 
+def _encode_integers(values: np.ndarray, binary: bool) -> bytes:
+    if not binary:
+        return " ".join(map(str, values.tolist())).encode() + b"\n"
+    cells = np.empty(1 + len(values), INTEGER_CELL)
+    cells["size"] = 4
+    cells["value"] = np.append(len(values), values)
+    return cells.tobytes()
+
+
 def encode_array(values: np.ndarray, binary: bool = True) -> bytes:
+    """Encode a finite vector or matrix without the binary marker. float64 stays double, and integers become int32."""
     check_finite(values, "the result holds")
     if values.dtype.kind == "i":
-        if not binary:
-            return " ".join(map(str, values.tolist())).encode() + b"\n"
-        return np.insert(np.append(len(values), values).astype("<i4").view("u1").reshape(-1, 4), 0, 4, axis=1).tobytes()
+        return _encode_integers(values, binary)
     double = values.dtype == np.float64
     if binary:
         sizes = (

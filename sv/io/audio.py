@@ -16,20 +16,26 @@ _FAINTEST_RMS = 3.0  # rounding's noise is then 20 dB down
 
 @dataclass(frozen=True, eq=False)
 class Audio:
-    """int16 or float32 samples: (frames,) when mono, otherwise (frames, channels)."""
+    """Audio is int16 or float32 samples on the 16-bit scale, at `rate` Hz.
+
+    Their shape is (frames,) if they are mono, and otherwise (frames, channels).
+    """
 
     samples: np.ndarray
     rate: int
 
     @property
     def seconds(self) -> float:
+        """Return the duration in seconds."""
         return len(self.samples) / self.rate
 
     @property
     def channels(self) -> int:
+        """Return the number of channels."""
         return self.samples.shape[1] if self.samples.ndim == 2 else 1
 
     def mono(self, channel: int = -1, option: str = "--channel") -> "Audio":
+        """Return one channel, counted from 0. With -1 the audio must be mono. Messages name `option`."""
         if channel < 0 and self.channels > 1:
             raise SvError(f"the audio has {self.channels} channels; choose one with {option}=0 to {self.channels - 1}")
         if channel >= self.channels:
@@ -47,6 +53,7 @@ class Audio:
         return Audio(self.samples[start : start + count], self.rate)
 
     def resampled(self, rate: int) -> "Audio":
+        """Return the audio at `rate` Hz, in float32 unless it is at that rate already."""
         if rate == self.rate:
             return self
         import soxr
@@ -71,12 +78,13 @@ def check_not_faded(audio: Audio, original: Audio) -> None:
 
 
 def encode_wav(audio: Audio) -> bytes:
+    """Return a WAV file: 16-bit for int16 samples, and otherwise float, from -1 to 1."""
     samples = audio.samples if audio.samples.dtype == np.int16 else audio.samples * np.float32(1 / FULL_SCALE)
     return b"".join((wav.wav_header(samples, audio.rate), np.ascontiguousarray(samples).data))
 
 
 def encode_file(audio: Audio, name: str) -> bytes:
-    """FLAC where the name asks for it, otherwise WAV."""
+    """Return a FLAC file where the name asks for one, and otherwise a WAV file."""
     if name.lower().endswith((".mp3", ".ogg", ".opus", ".m4a", ".sph", ".aiff", ".ark", ".scp")):
         raise SvError(f"{name}: a plain output is WAV or FLAC, and a table needs ark: before its name")
     if not name.lower().endswith(".flac"):

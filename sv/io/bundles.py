@@ -17,6 +17,7 @@ import numpy as np
 
 from sv.errors import SvError
 
+MARK_BYTES = 32
 _CHECKSUM_BYTES = 4
 _NPY_START_BYTES = 10  # its magic string, its version and the length of its header
 _CHECKSUM_OF_CHECKED = 0x2144DF1C  # the CRC-32 of any data that ends in its own
@@ -25,12 +26,19 @@ _SETTINGS_ALONE = re.compile(rb"[\w-]+  \[ \d+ \]\n[^\n]*\n.{4}", re.DOTALL)
 
 @dataclass(frozen=True)
 class Bundle:
+    """A bundle is settings that JSON can hold, and named arrays."""
+
     settings: dict[str, Any]
     arrays: dict[str, np.ndarray]
 
 
 def _checksum(data: bytes | memoryview) -> bytes:
     return zlib.crc32(data).to_bytes(_CHECKSUM_BYTES, "little")
+
+
+def has_mark(head: bytes, mark: str) -> bool:
+    """Tell whether a file's first bytes, of which MARK_BYTES are enough, are those of a bundle with this mark."""
+    return head.startswith(f"{mark} ".encode())
 
 
 def encode_bundle(mark: str, version: int, bundle: Bundle, prefix: bytes = b"") -> bytes:
@@ -75,16 +83,18 @@ def decode_bundle(mark: str, version: int, data: bytes, start: int = 0) -> Bundl
 
 
 class Checksummed(RawIOBase):
-    """Passes a stream on, so that its reader can check a bundle that follows what it has read."""
+    """This passes a stream on, so that its reader can check a bundle that follows what it has read."""
 
     def __init__(self, stream: BufferedReader) -> None:
         self._stream = stream
         self._checksum = 0
 
     def readable(self) -> bool:
+        """Tell BufferedReader that the stream can be read."""
         return True
 
     def readinto(self, buffer: Any) -> int:
+        """Fill the buffer from the stream, and add its bytes to the checksum."""
         size = self._stream.readinto(buffer)
         self._checksum = zlib.crc32(memoryview(buffer)[:size], self._checksum)
         return size

@@ -24,6 +24,8 @@ _HEADER_ROLES = ({"speaker", "utterance"}, {"score", "label"})  # a header names
 
 @dataclass
 class Columns:
+    """A list's columns are each a (rows,) array in `fields`: of numbers, or of indices into `words`."""
+
     words: list[str]
     fields: list[np.ndarray]
     roles: list[str]  # from the header, if there is one
@@ -31,7 +33,7 @@ class Columns:
 
 @dataclass
 class _Format:
-    """What the kernel needs to know of a list. `numeric` is the column of numbers, or -1."""
+    """This is what the kernel needs to know of a list. `numeric` is the column of numbers, or -1."""
 
     roles: list[str]
     width: int
@@ -66,8 +68,19 @@ def _find_format(chunk: bytes, expected: str, find_numeric: NumberFinder | None)
     return _Format(roles, width, numeric, marks, example, header_bytes)
 
 
+def _bad_line(line: str, number: int, layout: _Format) -> SvError:
+    expected = f"{layout.width} fields"
+    if line.split() != layout.example.split():
+        expected += f" as in {layout.example!r}"
+    if layout.numeric >= 0:
+        expected += f", field {layout.numeric + 1} a finite number"
+        if re.search(r"\d,\d", line):
+            expected += " with a decimal point"
+    return SvError(f"line {number} is {line[:80]!r}; expected {expected}")
+
+
 def _parse(chunk: bytes, layout: _Format, index: dict[bytes, int], lines_before: int) -> tuple[list[np.ndarray], int]:
-    """The chunk's columns and its count of lines. `index` gives each new word the next number."""
+    """Return the chunk's columns and its count of lines. `index` gives each new word the next number."""
     text = np.frombuffer(chunk, np.uint8)
     width = layout.width
     lines = int(np.count_nonzero(text == ord("\n")))
@@ -81,25 +94,35 @@ def _parse(chunk: bytes, layout: _Format, index: dict[bytes, int], lines_before:
     numbers = np.empty(capacity)
     counts = np.zeros(2, np.int64)
     bad = _kernels.split_columns(
-        *(text, len(text), classes, width, layout.numeric, _POWERS),
-        *(table, len(table) - 1, spans, words, numbers, capacity, counts),
+        text=text,
+        size=len(text),
+        classes=classes,
+        columns=width,
+        numeric=layout.numeric,
+        powers=_POWERS,
+        table=table,
+        mask=len(table) - 1,
+        spans=spans,
+        words=words,
+        numbers=numbers,
+        capacity=capacity,
+        counts=counts,
     )
     if bad >= 0:
         line = decode(chunk[bad : chunk.index(b"\n", bad)])
-        number = lines_before + chunk.count(b"\n", 0, bad) + 1
-        finite = f", field {layout.numeric + 1} a finite number" if layout.numeric >= 0 else ""
-        finite += " with a decimal point" * bool(finite and re.search(r"\d,\d", line))
-        example = "" if line.split() == layout.example.split() else f" as in {layout.example!r}"
-        raise SvError(f"line {number} is {line[:80]!r}; expected {width} fields{example}{finite}")
-    rows = counts[0]
-    starts, sizes = spans[: counts[1]].T
+        raise _bad_line(line, lines_before + chunk.count(b"\n", 0, bad) + 1, layout)
+    rows, distinct_words = counts
+    starts, sizes = spans[:distinct_words].T
     found = [chunk[start:end] for start, end in zip(starts.tolist(), (starts + sizes).tolist())]
     renumber = np.fromiter(map(index.__getitem__, found), np.int32, len(found))
     return [numbers[:rows] if n == layout.numeric else renumber.take(words[n, :rows]) for n in range(width)], lines
 
 
 def read_columns(name: str, expected: str, find_numeric: NumberFinder | None) -> Columns:
-    """`find_numeric` is given for lists of scores. Without a header, it picks their column from the first rows."""
+    """Read a list whose rows all have as many fields. `expected` describes a row, for messages.
+
+    `find_numeric` is given for lists of scores. Without a header, it picks their column from the first rows.
+    """
     with blame(name), open_input(name) as stream:
         chunks = read_chunks(stream)
         first = next(chunks, b"\n")

@@ -22,7 +22,7 @@ _OVERSHOOT_SECONDS = 0.5  # as Kaldi's extract-segments allows
 
 
 class Segment(NamedTuple):
-    """In seconds; an end of -1 is the recording's end, and a channel of -1 is all."""
+    """A segment is part of a recording, in seconds. An end of -1 is the recording's end, and a channel of -1 is all."""
 
     recording: str
     start: float
@@ -30,13 +30,14 @@ class Segment(NamedTuple):
     channel: int = -1
 
     def cut(self, audio: Audio) -> Audio:
+        """Return this segment of its whole recording."""
         if self.start >= audio.seconds or self.end > audio.seconds + _OVERSHOOT_SECONDS:
             raise SvError(
                 f"the segment {self.start:g} to {self.end:g} s is outside {self.recording}'s {audio.seconds:g} s"
             )
-        first, last = (
-            int(time * audio.rate + 0.5) for time in (self.start, audio.seconds if self.end < 0 else self.end)
-        )
+        end = audio.seconds if self.end < 0 else self.end
+        first = int(self.start * audio.rate + 0.5)
+        last = int(end * audio.rate + 0.5)
         if first >= min(last, len(audio.samples)):
             raise SvError("the segment holds no samples")
         part = Audio(np.array(audio.samples[first:last]), audio.rate)
@@ -45,6 +46,8 @@ class Segment(NamedTuple):
 
 @dataclass
 class DataDir:
+    """A data directory holds Kaldi's lists. `recordings` is wav.scp, and `name` is what messages call it."""
+
     name: str
     recordings: dict[str, str]
     utt2spk: dict[str, str]
@@ -53,12 +56,14 @@ class DataDir:
 
     @property
     def spk2utt(self) -> dict[str, list[str]]:
+        """Return each speaker's utterances, with both in sorted order."""
         groups: dict[str, list[str]] = {}
         for speaker, utterance in sorted((speaker, utterance) for utterance, speaker in self.utt2spk.items()):
             groups.setdefault(speaker, []).append(utterance)
         return groups
 
     def subset(self, utterances: Iterable[str]) -> "DataDir":
+        """Return the data directory of these utterances alone."""
         utt2spk = {key: self.utt2spk[key] for key in utterances}
         segments = {key: self.segments[key] for key in utt2spk if self.segments}
         recordings = [segment.recording for segment in segments.values()] if self.segments else utt2spk
@@ -66,7 +71,7 @@ class DataDir:
         return DataDir(self.name, {key: self.recordings[key] for key in recordings}, utt2spk, segments, genders)
 
     def entries(self) -> Iterator[Entry]:
-        """Each utterance's audio, in the order of wav.scp or segments."""
+        """Yield each utterance's audio, in the order of wav.scp or segments."""
         if not self.segments:
             yield from script_entries(self.name, ([*row] for row in self.recordings.items()))
             return
@@ -80,7 +85,7 @@ class DataDir:
                 yield Entry(self.name, key, audio)
 
     def files(self) -> dict[str, str]:
-        """The text of each file; empty for one that it does not have."""
+        """Return the text of each file by its name. A file that it does not have is empty."""
         segments = {
             key: " ".join(map(str, segment if segment.channel >= 0 else segment[:3]))
             for key, segment in self.segments.items()
@@ -90,6 +95,7 @@ class DataDir:
         return {name: format_rows(rows) for name, rows in (tables | {"wav.scp": self.recordings}).items()}
 
     def write(self, outputs: Outputs, folder: str) -> None:
+        """Write the files into a folder, and remove any there that this data directory does not have."""
         outputs.folder(folder)
         for name, text in self.files().items():
             if text:
@@ -158,7 +164,10 @@ def _read_kaldi(folder: str, problems: list[str]) -> DataDir:
 
 
 def read_data(folder: str, problems: list[str] | None = None, *, path_keys: bool = False) -> DataDir:
-    """A data directory, or a folder with a subfolder a speaker. Faults are raised, or added to `problems`."""
+    """Read a data directory, or a folder with a subfolder for each speaker. Faults are raised, or added to `problems`.
+
+    With `path_keys`, a folder's keys are its recordings' relative paths.
+    """
     found: list[str] = []
     if not os.path.isdir(folder):
         raise SvError(f"{folder}: is not a folder")

@@ -93,7 +93,7 @@ def lossless_blocks(source: int | BinaryIO, head: bytes) -> Iterator[Block]:
 
 
 def _check_length(container: Any, decoded: float, first: float, last: float) -> None:
-    """`decoded` seconds of audio came from packets that span the times `first` to `last`."""
+    """Refuse a cut file, given that `decoded` seconds came from packets that span the times `first` to `last`."""
     import av
 
     # Bare frames have only a guessed duration. An MP3's header, which states it, also shows as a coder's delay.
@@ -112,7 +112,8 @@ def _frames(container: Any) -> Iterator[Any]:
 
     track = container.streams.audio[0]
     decoded = 0.0
-    first, last = np.inf, 0.0  # the times that the packets of any track span
+    first = np.inf  # this and `last` are the times that the packets of any track span
+    last = 0.0
     expected = np.inf  # when the next frame should begin
     has_failed = False
     for packet in container.demux():

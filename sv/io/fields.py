@@ -22,7 +22,7 @@ def check_size(shape: tuple[int, ...], itemsize: int) -> None:
 
 
 class FieldReader:
-    """Reads one object, in binary or text as its first bytes say."""
+    """A reader takes the fields of one object in turn, in binary or text as its first bytes say."""
 
     def __init__(self, stream: BufferedReader) -> None:
         self.stream = stream
@@ -82,7 +82,7 @@ class FieldReader:
         return matrix
 
     def triangles(self, count: int, size: int) -> np.ndarray:
-        """See sv.io.packed.read_triangles."""
+        """Read `count` symmetric matrices of `size` rows, as (count, size (size + 1) / 2) float64."""
         return read_triangles(self.stream, self.binary, count, size)
 
 

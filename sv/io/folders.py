@@ -43,7 +43,7 @@ def holds_audio(path: str) -> bool:
 
 
 def find_recordings(folder: str, _above: tuple[str, ...] = ()) -> Iterator[PurePath]:
-    """Paths below the folder, in byte order. Hidden files and folders are not recordings."""
+    """Yield the recordings' paths below a folder, in byte order. Hidden files and folders are passed over."""
     real = os.path.realpath(folder)
     if real in _above:
         return
@@ -59,6 +59,7 @@ def find_recordings(folder: str, _above: tuple[str, ...] = ()) -> Iterator[PureP
 
 
 def as_key(text: str) -> str:
+    """Return text as a Kaldi key, with _ for each space or control character."""
     return re.sub(r"[\s\x00-\x1f]", "_", text)
 
 
@@ -69,11 +70,12 @@ def listed_key(name: str) -> str:
 
 
 def recording_key(path: PurePath) -> str:
-    """The path without its suffix, joined by hyphens."""
+    """Return the key of a path within a folder: its parts without the suffix, joined by hyphens."""
     return as_key("-".join((*path.parts[:-1], path.stem)))
 
 
 def name_recordings(folder: str, *, path_keys: bool = False) -> dict[str, PurePath]:
+    """Return the paths of a folder's recordings by their keys. With `path_keys`, a key is the path itself."""
     named: dict[str, PurePath] = {}
     speakers: dict[str, str] = {}
     for path in find_recordings(folder):
@@ -90,7 +92,7 @@ def name_recordings(folder: str, *, path_keys: bool = False) -> dict[str, PurePa
 
 
 def location(folder: str, path: PurePath | str) -> str:
-    """An absolute path that wav.scp can hold, and that is read as nothing but a path."""
+    """Return an absolute path that wav.scp can hold, and that is read as nothing but a path."""
     full = os.path.abspath(os.path.join(folder, path))
     if full != full.strip() or full.endswith("|") or "\n" in full or "\r" in full:
         raise SvError(f"{full!r}: wav.scp cannot hold a name that has a line break, or ends in a space or |")

@@ -23,6 +23,7 @@ _SPECIFIER = re.compile(r"^(--[\w-]+=|ark:|scp:)")
 
 
 def note_input(status: os.stat_result) -> None:
+    """Record that a file has been read, so that no open Outputs replaces it."""
     for seen in watchers:
         seen.add((status.st_dev, status.st_ino))
 
@@ -35,12 +36,13 @@ def start_command(command: str, **pipes: Any) -> Any:
 
 
 def widen_pipe(descriptor: int) -> None:
-    """A larger pipe wakes its two ends less often. Only Linux has the setting."""
+    """Enlarge a pipe, so that its two ends wake less often. Only Linux has the setting."""
     with suppress(OSError, AttributeError):
         fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def split_offset(name: str) -> tuple[str, int | None]:
+    """Split Kaldi's `path:offset`. The offset is None where there is none, or where a file has that very name."""
     path, _, offset = name.rpartition(":")
     if path and offset.isascii() and offset.isdigit() and len(offset) < 19 and not os.path.exists(name):
         return path, int(offset)
@@ -48,7 +50,7 @@ def split_offset(name: str) -> tuple[str, int | None]:
 
 
 def files_named(name: str, base: str = "") -> list[str]:
-    """The files that an input name reads, as far as can be seen: for a command, those among its words."""
+    """Return the files that an input name reads, as far as can be seen: for a command, those among its words."""
     if not name.endswith("|"):
         return [split_offset(os.path.join(base, name))[0]]
     with suppress(ValueError):
@@ -56,9 +58,8 @@ def files_named(name: str, base: str = "") -> list[str]:
         words.whitespace_split = True
         literal = [_SPECIFIER.sub("", word) for word in words]
         patterns = [os.path.join(glob.escape(base), os.path.expanduser(os.path.expandvars(word))) for word in literal]
-        paths = [os.path.join(base, word) for word in literal] + [
-            path for each in patterns for path in sorted(glob.glob(each))
-        ]
+        paths = [os.path.join(base, word) for word in literal]
+        paths += [path for pattern in patterns for path in sorted(glob.glob(pattern))]
         return list(filter(os.path.isfile, dict.fromkeys(paths)))
     return []
 
@@ -92,7 +93,7 @@ def _read_command(name: str) -> Iterator[BufferedReader]:
 
 @contextmanager
 def open_input(name: str) -> Iterator[BufferedReader]:
-    """Errors do not repeat the name: callers wrap this in blame."""
+    """Open an extended input name. Errors do not repeat the name, so callers wrap this in blame."""
     if "\0" in name:
         raise SvError("the name holds a NUL byte")
     if name.rstrip().endswith("|"):
@@ -154,13 +155,14 @@ def is_pipe(name: str) -> bool:
 
 
 def seek(stream: BufferedReader, offset: int) -> None:
+    """Move to an offset, which must lie within the file."""
     if not stream.seekable() or offset >= os.fstat(stream.fileno()).st_size:
         raise SvError(f"offset {offset} is past the end of the file")
     stream.seek(offset)
 
 
 def read_exactly(stream: BufferedReader, size: int, prefix: bytes = b"") -> np.ndarray:
-    """`prefix` and `size` more bytes, as uint8. Memory follows the bytes that arrive, not the size that is claimed."""
+    """Return `prefix` and `size` more bytes, as uint8. Memory follows the bytes that arrive, not the size claimed."""
     if not 0 <= size <= limits.OBJECT_BYTES:
         raise SvError(f"a header claims {size} bytes; the limit is {limits.OBJECT_BYTES}")
     if size <= _PIECE:
@@ -176,6 +178,7 @@ def read_exactly(stream: BufferedReader, size: int, prefix: bytes = b"") -> np.n
 
 
 def read_up_to(stream: BufferedReader, size: int, prefix: bytes = b"") -> np.ndarray:
+    """Return `prefix` and at most `size` more bytes, as uint8."""
     data = bytearray(prefix)
     end = len(prefix) + size
     while piece := stream.read(min(_PIECE, end - len(data))):

@@ -7,7 +7,7 @@ _NEWLINE, _MINUS, _PLUS, _POINT, _ZERO, _E = b"\n-+.0e"
 
 @inline
 def _digits(text: Bytes, at: int, value: int) -> tuple[int, int, int]:
-    """Append digits to `value` while it has room. Returns it, where the digits end, and how many were used."""
+    """Append digits to `value` while it has room. Return it, where the digits end, and how many were used."""
     used = 0
     while _ZERO <= text[at] <= _ZERO + 9:
         if value < 10**17:
@@ -19,7 +19,7 @@ def _digits(text: Bytes, at: int, value: int) -> tuple[int, int, int]:
 
 @inline
 def _number(text: Bytes, at: int, powers: Doubles) -> tuple[float, int]:
-    """A decimal number and where it ends, or -1 there if it has no digits or is too large."""
+    """Return a decimal number and where it ends, which is -1 if it has no digits or is too large."""
     sign = 1.0 - 2.0 * (text[at] == _MINUS)
     start = at + ((text[at] == _MINUS) | (text[at] == _PLUS))
     mantissa, at, used = _digits(text, start, 0)
@@ -110,7 +110,7 @@ def _copy_word(names: Bytes, ends: Longs, number: int, out: Bytes, at: int) -> i
 def print_scores(
     names: Bytes, ends: Longs, models: Ints, tests: Ints, millionths: Longs, endings: Ints, count: int, out: Bytes
 ) -> int:
-    """Lines `model test score ending`; each name comes with its space or line end. Returns the bytes written."""
+    """Write lines `model test score ending`, and return their bytes. Each name comes with its space or line end."""
     at = 0
     for i in range(count):
         at = _copy_word(names, ends, tests[i], out, _copy_word(names, ends, models[i], out, at))

@@ -38,7 +38,10 @@ def _unquoted(field: str) -> str:
 
 @dataclass(frozen=True)
 class Layout:
-    """An empty `separator` is white space. `skipped` counts the filled lines of the title and the header."""
+    """A layout says how to split a list's rows. An empty `separator` is white space.
+
+    `skipped` counts the filled lines of the title and the header.
+    """
 
     separator: str = ""
     quoted: bool = False
@@ -47,7 +50,7 @@ class Layout:
 
     @property
     def roles(self) -> list[str]:
-        """What the header says that each column holds."""
+        """Return what the header says that each column holds."""
         return [column_role(name) for name in self.header]
 
     def without_tabs(self) -> "Layout":

@@ -25,7 +25,10 @@ _ROWS_LOOKED_AT = 8
 
 
 def _has_hash_as_key(chunk: bytes) -> bool:
-    """A line such as `# score target` is a trial only if its test is that speaker's own, or is in other trials too."""
+    """Tell whether a list has a key called `#`.
+
+    A line such as `# score target` is a trial only if its test is that speaker's own, or is in other trials too.
+    """
     tests = (row["test"] for row in islice(_ROW_OF_HASH.finditer(chunk), _ROWS_LOOKED_AT))
     return any(not test or test.startswith(b"#") or chunk.count(b" %s " % test) > 1 for test in tests)
 
@@ -73,7 +76,7 @@ def read_chunks(stream: BufferedReader, *, promptly: bool = False) -> Iterator[b
 
 
 def decode(data: bytes) -> str:
-    """Keys and paths are bytes to Kaldi, so any bytes survive the round trip."""
+    """Turn a key or a path into text. They are bytes to Kaldi, so any bytes survive the round trip."""
     return data.decode(errors="surrogateescape")
 
 

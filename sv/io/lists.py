@@ -58,7 +58,7 @@ def read_rows(
 
 
 def _file_of(name: str) -> str:
-    """Kaldi's scripts give these lists as tables."""
+    """Return the file of a list, which Kaldi's scripts give as a table."""
     return name.removeprefix("ark:").removeprefix("ark,t:")
 
 
@@ -74,5 +74,5 @@ def read_spk2utt(name: str, problems: list[str] | None = None, known: Container[
 
 
 def format_rows(rows: dict[str, str]) -> str:
-    """In byte order, as Kaldi wants."""
+    """Return a list's text, in byte order as Kaldi wants."""
     return "".join(f"{key} {rows[key]}\n" for key in sorted(rows))

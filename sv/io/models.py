@@ -13,6 +13,7 @@ from sv.gmm.lineage import FINGERPRINT_BYTES
 from sv.gmm.model import DiagGmm
 from sv.gmm.stats import Stats
 from sv.io.arrays import encode_array, read_array, read_integer, read_token, show
+from sv.io.fields import encode_number
 from sv.io.packed import encode_triangles, pack, read_triangles, unpack
 from sv.io.tags import add_origin, add_tag, read_origin, read_tag
 
@@ -106,6 +107,7 @@ def _read_stats(stream: BufferedReader, binary: bool) -> Stats | FullStats:
 
 
 def read_model(stream: BufferedReader, binary: bool) -> DiagGmm | FullGmm | Stats | FullStats:
+    """Read a mixture or its statistics, from the opening token on."""
     token = read_token(stream)
     if token == b"<DiagGMM>":
         return _read_gmm(stream, binary)
@@ -126,7 +128,7 @@ def _encode_fields(name: bytes, header: bytes, fields: dict[bytes, np.ndarray], 
 
 
 def encode_gmm(gmm: DiagGmm, binary: bool = True) -> bytes:
-    """The tag of the model's parent goes in the constants, which every reader computes anew."""
+    """Encode a DiagGmm. The tag of its parent goes in the constants, which every reader computes anew."""
     gmm.check_single()
     precisions = (1 / gmm.variances).astype(np.float32)
     scaled = (gmm.means * precisions).astype(np.float32)
@@ -141,7 +143,7 @@ def encode_gmm(gmm: DiagGmm, binary: bool = True) -> bytes:
 
 
 def encode_full_gmm(gmm: FullGmm, binary: bool = True) -> bytes:
-    """The means are multiplied by the precisions as they are stored, so that rounding those does not move them."""
+    """Encode a FullGmm. Its means are multiplied by the precisions as stored, so that rounding does not move them."""
     precisions = unpack(pack(gmm.precisions)).astype(np.float32)
     scaled = np.einsum("gde,ge->gd", precisions, gmm.means, dtype=np.float64)
     fields = {
@@ -154,10 +156,10 @@ def encode_full_gmm(gmm: FullGmm, binary: bool = True) -> bytes:
 
 
 def encode_stats(stats: Stats | FullStats, binary: bool = True) -> bytes:
-    """In double precision, which Kaldi reads although it writes single. The tag goes in the squares, or in the sums."""
-    sizes = (stats.sums.shape[1], len(stats.counts), _ALL_PARAMETERS)
-    marks = zip(("<bi", "<bi", "<bH"), (4, 4, -2), sizes)
-    integers = tuple(struct.pack(*mark) if binary else b"%d " % mark[2] for mark in marks)
+    """Encode statistics in double precision, which Kaldi reads too. The tag goes in the squares, or in the sums."""
+    count, dim = stats.sums.shape
+    flags = struct.pack("<bH", -2, _ALL_PARAMETERS) if binary else b"%d " % _ALL_PARAMETERS  # an unsigned 16 bits
+    integers = (encode_number(dim, binary), encode_number(count, binary), flags)
     fields = {b"OCCUPANCY": stats.counts, b"MEANACCS": stats.sums}
     if isinstance(stats, Stats):
         fields[b"DIAGVARACCS"] = add_origin(stats.squares, stats.counts, stats.ubm, stats.summings)

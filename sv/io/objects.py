@@ -45,7 +45,7 @@ def is_object(head: bytes) -> bool:
 
 
 def read_entry(stream: BufferedReader) -> Value:
-    """The object that follows a key."""
+    """Read the object that follows a key."""
     first = skip_space(stream, b" \t")
     if first == b"R":
         return read_audio_entry(stream)
@@ -60,12 +60,13 @@ def read_entry(stream: BufferedReader) -> Value:
 
 
 def split_range(name: str) -> tuple[str, tuple[str | None, ...]]:
+    """Split a name from the bounds of a range at its end, which are for take_range."""
     match = _RANGE.fullmatch(name) if name.endswith("]") else None
     return (match[1], match.groups()[1:]) if match else (name, ())
 
 
 def take_range(value: Value, bounds: tuple[str | None, ...]) -> Value:
-    """Kaldi's `[first:last,first:last]`, both ends included."""
+    """Apply Kaldi's `[first:last,first:last]` to an array. Both ends are included."""
     if not bounds:
         return value
     array = expect(value, np.ndarray)
@@ -108,7 +109,7 @@ def read_file(name: str, gather: Gather | None = None) -> Value:
 
 
 def load(name: str, kind: type[Kind]) -> Kind:
-    """Read a file that must hold one kind of Value, other than posteriors."""
+    """Read a file or a pipe that must hold one object of this kind, such as Audio or DiagGmm, but not posteriors."""
     if is_specifier(name):
         raise SvError(f"{name}: is a table, but one file that holds {NAMES[kind]} is needed here")
     if kind is Audio or split_range(name)[1]:
@@ -121,6 +122,7 @@ def load(name: str, kind: type[Kind]) -> Kind:
 
 
 def describe(value: Value) -> str:
+    """Return a few words on a value's kind and size."""
     if isinstance(value, Audio):
         sample_type = "16-bit" if value.samples.dtype == np.int16 else "float"
         return f"audio, {value.seconds:.3f} s, {value.rate} Hz, {value.channels} ch, {sample_type}"
@@ -136,18 +138,21 @@ def describe(value: Value) -> str:
 
 
 def expect(value: Value, kind: type[Kind]) -> Kind:
+    """Return the value, unless it is of another kind."""
     if not isinstance(value, kind):
         raise SvError(f"expected {NAMES[kind]}, found {describe(value)}")
     return value
 
 
 def as_matrix(value: Value) -> np.ndarray:
+    """Return a value as float32 (frames, dim), unless it is no such matrix."""
     if not isinstance(value, np.ndarray) or value.ndim != 2 or not value.size:
         raise SvError(f"expected a matrix with at least one frame, found {describe(value)}")
     return value.astype(np.float32, copy=False)
 
 
 def as_mel(value: Value) -> np.ndarray:
+    """Return a value as float32 (frames, bins), unless it cannot be linear mel energies."""
     mel = as_matrix(value)
     if mel.min() < 0:
         raise SvError("has negative values, so it is not linear mel energies (see extract-feats --output=mel)")
@@ -155,6 +160,7 @@ def as_mel(value: Value) -> np.ndarray:
 
 
 def encode(value: Value, binary: bool = True) -> bytes:
+    """Return a value as a file or an archive holds it, with the binary marker."""
     if isinstance(value, Audio):
         if not binary:
             raise SvError("audio has no text form; leave out the t of ark,t")

@@ -17,7 +17,7 @@ _BROKEN_ENTRY = b"upstream-stage-failed \0B"
 
 
 class _File(FileIO):
-    """Names itself when a write fails, as on a full disk."""
+    """This file names itself when a write fails, as on a full disk."""
 
     label = ""
     started = False
@@ -49,7 +49,7 @@ def _is_special(path: str) -> bool:
 
 
 class Outputs:
-    """Files are written under temporary names, and renamed in order once every output has closed cleanly."""
+    """Outputs are written under temporary names, and renamed in order when the `with` block ends without an error."""
 
     def __enter__(self) -> "Outputs":
         self._outputs: list[_Output] = []
@@ -73,7 +73,10 @@ class Outputs:
         self._removals.append(path)
 
     def open(self, name: str, *, is_archive: bool = False) -> BufferedWriter:
-        """`name` is a path, `-` or `| command`. Devices and FIFOs are written in place."""
+        """Open a path, `-` or `| command` for writing. Devices and FIFOs are written in place.
+
+        With `is_archive`, a stream that is abandoned ends in an entry that no reader can accept.
+        """
         child = None
         temporary = ""
         target = ""
@@ -107,6 +110,7 @@ class Outputs:
         return self._outputs[-1].stream
 
     def write(self, name: str, data: bytes | str) -> None:
+        """Write one whole output."""
         with self.open(name) as stream:
             stream.write(data.encode(errors="surrogateescape") if isinstance(data, str) else data)
 

@@ -6,14 +6,12 @@ import numpy as np
 
 from sv.errors import SvError
 from sv.gmm.posteriors import Posteriors
-from sv.io.arrays import check_finite, parse_numbers, read_line, skip_space
+from sv.io.arrays import INTEGER_CELL, check_finite, parse_numbers, read_line, skip_space
 from sv.io.fields import FieldReader
 from sv.io.inputs import read_exactly
 from sv.native.loader import Kernels
 
 _kernels = Kernels("sv.io.kernels")
-# In binary, every number is a cell of five bytes: its size, which is 4, and then its value.
-_CELL = np.dtype([("size", "u1"), ("value", "<i4")])
 _NOT_POSTERIORS = "is damaged, or is not a table of posteriors"
 
 
@@ -26,16 +24,17 @@ def _is_length(lengths: np.ndarray) -> np.ndarray:
 
 
 def _read_binary(stream: BufferedReader, frames: int) -> Posteriors:
+    """Read the cells of this many frames. A weight is a cell too, with the bits of a float as its value."""
     pieces = []
     found = [np.zeros(0, np.int64)]
     ahead = np.zeros(1, np.int64)  # cells of the last frame that are still to be read
     # No size is stored, and the next entry must stay unread. So each round reads what is sure to be this entry's.
     while count := int(ahead[0]) + frames:
-        pieces.append(read_exactly(stream, _CELL.itemsize * count))
+        pieces.append(read_exactly(stream, INTEGER_CELL.itemsize * count))
         lengths = np.empty(frames, np.int64)
         found.append(lengths[: _kernels.frame_lengths(pieces[-1], count, ahead, lengths)])
         frames -= len(found[-1])
-    cells = np.frombuffer(b"".join(piece.data for piece in pieces), _CELL)
+    cells = np.frombuffer(b"".join(piece.data for piece in pieces), INTEGER_CELL)
     if (cells["size"] != 4).any():
         raise SvError(_NOT_POSTERIORS)
     counts = np.concatenate(found)
@@ -72,7 +71,7 @@ def encode_posteriors(posteriors: Posteriors, binary: bool) -> bytes:
         pairs = zip(posteriors.gaussians.tolist(), posteriors.weights.tolist())
         return layout % tuple(number for pair in pairs for number in pair) + b"\n"
     is_length = _is_length(posteriors.lengths)
-    cells = np.empty(1 + len(is_length), _CELL)
+    cells = np.empty(1 + len(is_length), INTEGER_CELL)
     cells["size"] = 4
     cells["value"][0] = len(posteriors.lengths)
     values = cells["value"][1:]

@@ -25,7 +25,7 @@ _LOWEST_RATE = 1000
 
 
 def _checked(audio: Audio) -> Audio:
-    """A program's own samples have not been through a file's checks."""
+    """Give a program's own samples the checks that a file's have had."""
     samples = np.asarray(audio.samples)
     if samples.ndim not in (1, 2) or not samples.size or audio.channels > min(limits.CHANNELS, len(samples)):
         raise SvError(f"the samples have shape {samples.shape}, but must be (frames,) or (frames, channels)")
@@ -66,7 +66,7 @@ def _first_of_alike(parts: Iterable[Audio], channels: int) -> Iterator[Audio]:
 
 @dataclass(frozen=True)
 class RecordingInput:
-    """How a system takes its audio. By default it takes any rate, and several channels if they are alike."""
+    """These options say how a system takes its audio. By default it takes any rate, and channels that are alike."""
 
     channel: int = option(
         -1, "Channel to use, from 0; -1 takes the first if all are alike.", within=(-1, limits.CHANNELS)

@@ -16,12 +16,15 @@ _COLUMNS = ("file", "room", "source", "mic", "azimuth", "t60")
 
 @dataclass(frozen=True)
 class MeasuredRoom:
+    """A measured room is a response's absolute path, where it was measured, and its T60 in seconds."""
+
     file: str
     scene: Scene
     t60: float
 
     @property
     def name(self) -> str:
+        """Return the stem of the response's file."""
         return PurePath(self.file).stem
 
 
@@ -40,9 +43,9 @@ def _numbers(row: dict[str, str], column: str, count: int) -> tuple[float, ...]:
 def _room(row: dict[str, str], folder: str) -> MeasuredRoom:
     size, source, mic = (_numbers(row, column, 3) for column in ("room", "source", "mic"))
     azimuth = None if row["azimuth"] in ("", "-") else _numbers(row, "azimuth", 1)[0]
-    room = MeasuredRoom(
-        os.path.abspath(os.path.join(folder, row["file"])), Scene(size, source, mic, azimuth), *_numbers(row, "t60", 1)
-    )
+    scene = Scene(size, source, mic, azimuth)
+    (t60,) = _numbers(row, "t60", 1)
+    room = MeasuredRoom(os.path.abspath(os.path.join(folder, row["file"])), scene, t60)
     require_range("t60", room.t60, 0.001, limits.T60_SECONDS, "seconds")
     if not os.path.isfile(room.file):
         raise SvError(f"there is no file {room.file}")
@@ -50,7 +53,7 @@ def _room(row: dict[str, str], folder: str) -> MeasuredRoom:
 
 
 def read_rooms(path: str) -> list[MeasuredRoom]:
-    """The header names the columns, in any order. An empty azimuth means an omnidirectional source."""
+    """Read rooms.tsv, whose header names the columns in any order. An empty azimuth is an omnidirectional source."""
     lines = read_lines(path)
     with blame(path):
         layout = find_layout([line for _, line in lines], enough=[{"file", "mic"}])

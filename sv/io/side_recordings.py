@@ -24,7 +24,7 @@ def list_side_recordings(name: str) -> list[str]:
 
 
 class SideRecordings:
-    """Recordings that are brought to the speech's rate on request. What is done to them is added to `notes`.
+    """These recordings are brought to the speech's rate on request. What is done to them is added to `notes`.
 
     `option` is what the user gives to choose the `channel`.
     """

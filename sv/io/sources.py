@@ -24,6 +24,7 @@ def _read_stdin() -> Iterator[Entry]:
 
 
 def is_single_file(source: str) -> bool:
+    """Tell whether a source is one file or command, and no table or folder."""
     return not (is_specifier(source) or source == "-" or os.path.isdir(source))
 
 
@@ -36,6 +37,7 @@ def is_stream(source: str) -> bool:
 
 
 def read_source(source: str) -> Iterator[Entry]:
+    """Return the entries of a table, a data directory, a folder, one file, or `-`."""
     if source == "-":
         return not_empty("-", _read_stdin())
     if is_specifier(source):
@@ -63,6 +65,6 @@ def file_entry(name: str) -> Entry:
 
 
 def read_any(source: str) -> Iterator[Entry]:
-    """For the tools that only look: a file named .ark or .scp needs no prefix."""
+    """Do as read_source does, but take a file named .ark or .scp without a prefix, for the tools that only look."""
     suffix = PurePath(source).suffix[1:]
     return read_source(f"{suffix}:{source}" if suffix in ("ark", "scp") and not is_specifier(source) else source)

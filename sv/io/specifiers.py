@@ -12,6 +12,8 @@ _READ_HINTS = {"t", "b", "o", "no", "s", "ns", "cs", "ncs", "np", "bg"}
 
 @dataclass(frozen=True)
 class Specifier:
+    """A specifier names an archive, a script file or both, and says how an output is written."""
+
     ark: str | None = None
     scp: str | None = None
     binary: bool = True
@@ -19,6 +21,7 @@ class Specifier:
 
 
 def is_specifier(text: str) -> bool:
+    """Tell whether text begins as a table's name does, such as ark: or ark,scp:."""
     return bool(_PREFIX.fullmatch(text))
 
 
@@ -34,6 +37,7 @@ def _split(text: str, allowed: set[str]) -> tuple[list[str], str]:
 
 
 def parse_input(text: str) -> Specifier:
+    """Parse what Kaldi calls an rspecifier. `-` stands for ark:-."""
     options, name = _split(text, _READ_HINTS)
     if "ark" in options and "scp" in options:
         raise SvError(f"{text}: an input is ark or scp, not both")
@@ -41,6 +45,7 @@ def parse_input(text: str) -> Specifier:
 
 
 def parse_output(text: str) -> Specifier:
+    """Parse what Kaldi calls a wspecifier. `-` stands for ark:-."""
     options, name = _split(text, {"t", "b", "f", "nf"})
     if "ark" not in options:
         raise SvError(f"{text}: writing to the files that an scp lists is not supported; use ark,scp:ARK,SCP")

@@ -25,7 +25,7 @@ def _naming_the_folder() -> Iterator[None]:
 
 
 class Spool(Generic[Item]):
-    """Takes objects once, and gives them in order any number of times, to one reader at a time."""
+    """A spool takes objects once, and gives them in order any number of times, to one reader at a time."""
 
     def __init__(self, items: Iterable[Item]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -42,18 +42,20 @@ class Spool(Generic[Item]):
 
 
 class FrameSpool:
-    """Append (frames, dim) arrays, then slice rows from any thread. The file has no name, so nothing is left behind."""
+    """This spool takes (frames, dim) arrays, and then gives slices of their rows to any thread."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=1 << 20)  # noqa: SIM115
-        self._rows = self._dim = 0
+        self._rows = 0
+        self._dim = 0
 
     def append(self, frames: np.ndarray) -> None:
+        """Add (frames, dim) values, as float32."""
         if self._rows and frames.shape[1] != self._dim:
             raise SvError(f"the features have dimension {frames.shape[1]}, but earlier ones have {self._dim}")
         with _naming_the_folder():
             self._file.write(np.ascontiguousarray(frames, np.float32).data)
-        self._rows = self._rows + len(frames)
+        self._rows += len(frames)
         self._dim = frames.shape[1]
 
     def __len__(self) -> int:
@@ -68,7 +70,7 @@ class FrameSpool:
 
 
 class RecordingShelf:
-    """Decodes each recording once, in whatever order its segments come. One is held in memory."""
+    """A shelf decodes each recording once, in whatever order its segments come. One is held in memory."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -76,22 +78,19 @@ class RecordingShelf:
         self._held: dict[str, Audio] = {}
 
     def get(self, location: str, *, again: bool) -> Audio:
-        """`again` says that it will be asked for later too."""
+        """Return a recording. `again` says that it will be asked for later too."""
         if location in self._shelved:
             offset, dtype, shape, rate = self._shelved[location]
             return Audio(np.memmap(self._file, dtype, "r", offset, shape), rate)
         if location not in self._held:
             for other, audio in self._held.items():
-                self._shelved[other] = (
-                    self._file.seek(0, os.SEEK_END),
-                    audio.samples.dtype,
-                    audio.samples.shape,
-                    audio.rate,
-                )
+                offset = self._file.seek(0, os.SEEK_END)
+                self._shelved[other] = (offset, audio.samples.dtype, audio.samples.shape, audio.rate)
                 self._file.write(audio.samples.data)
                 self._file.flush()
             self._held = {location: load(location, Audio)}
         return self._held[location] if again else self._held.pop(location)
 
     def close(self) -> None:
+        """Remove the temporary file."""
         self._file.close()

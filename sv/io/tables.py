@@ -21,7 +21,10 @@ Reader = Callable[[BufferedReader], Value]  # of the object that follows a key
 
 
 class Entry(NamedTuple):
-    """`stored` is the value, or the file or command that gives it, so that a worker can do the decoding."""
+    """An entry's `stored` is its value, or the file or command that gives it, so that a worker can do the decoding.
+
+    `source` names its table in messages. `gather`, if there is one, joins a recording's parts as they are decoded.
+    """
 
     source: str
     key: str
@@ -29,12 +32,13 @@ class Entry(NamedTuple):
     gather: Gather | None = None
 
     def load(self) -> Value:
-        return (
-            read_file(self.stored, self.gather) if isinstance(self.stored, str) else gathered(self.stored, self.gather)
-        )
+        """Return the value."""
+        if isinstance(self.stored, str):
+            return read_file(self.stored, self.gather)
+        return gathered(self.stored, self.gather)
 
     def size(self) -> int:
-        """Roughly, in bytes; a command's output is taken to be large. Its files count as read from here on."""
+        """Return the rough size in bytes, which is large for a command. Its files count as read from here on."""
         if isinstance(self.stored, str):
             statuses = []
             with suppress(OSError, ValueError):  # loading will name the fault
@@ -46,6 +50,7 @@ class Entry(NamedTuple):
 
 
 def archive_entries(name: str, stream: BufferedReader, read: Reader = read_entry) -> Iterator[Entry]:
+    """Yield the entries of an open archive, and refuse a key that comes twice."""
     seen = set()
     key = None
     while True:
@@ -72,7 +77,7 @@ def _read_archive(name: str, read: Reader) -> Iterator[Entry]:
 
 
 def script_entries(name: str, rows: Iterator[list[str]], read: Reader = read_entry) -> Iterator[Entry]:
-    """Entries of one archive share an open file; whole files and commands are read when loaded."""
+    """Yield an entry for each row `key location`. One archive's share an open file; other files wait to be loaded."""
     with ExitStack() as stack:
         current = None
         for key, location in rows:
@@ -92,7 +97,7 @@ def script_entries(name: str, rows: Iterator[list[str]], read: Reader = read_ent
 
 
 def not_empty(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
-    """An empty table is what a dead producer leaves, so it is an error."""
+    """Pass entries on, but refuse an empty table, which is what a dead producer leaves."""
     first = next(entries, None)
     if first is None:
         raise SvError(f"{name}: the table is empty")
@@ -105,6 +110,7 @@ def _script_rows(name: str) -> Iterator[list[str]]:
 
 
 def read_entries(specifier: str, read: Reader = read_entry) -> Iterator[Entry]:
+    """Return the entries of a table in order, without decoding the files that a script names."""
     parsed = parse_input(specifier)
     if parsed.scp:
         return not_empty(specifier, script_entries(parsed.scp, _script_rows(parsed.scp), read))
@@ -112,7 +118,7 @@ def read_entries(specifier: str, read: Reader = read_entry) -> Iterator[Entry]:
 
 
 def read_table(specifier: str, read: Reader = read_entry) -> Iterator[tuple[str, Value]]:
-    """The keys and values of a table, in order. For posteriors, `read` is sv.io.posteriors.read_posteriors."""
+    """Yield the keys and values of a table, in order. For posteriors, `read` is sv.io.posteriors.read_posteriors."""
     for entry in read_entries(specifier, read):
         with blame(entry.source, entry.key):
             value = entry.load()
@@ -120,7 +126,7 @@ def read_table(specifier: str, read: Reader = read_entry) -> Iterator[tuple[str,
 
 
 class Lookup:
-    """Takes each entry of a table once, in any order.
+    """A lookup takes each entry of a table once, in any order.
 
     Entries that are passed over are held in memory: an archive's whole, and a script's as their locations.
     """
@@ -142,6 +148,7 @@ class Lookup:
         return script_entries(self._script, ([entry.key, str(entry.stored)] for entry in entries), self._read)
 
     def take(self, key: str) -> Value:
+        """Return a key's value, and forget it."""
         while key not in self._passed:
             entry = next(self._entries, None)
             if entry is None:
@@ -158,6 +165,8 @@ class Lookup:
 
 
 class TableWriter:
+    """A writer fills the table that a specifier such as ark,scp:a.ark,a.scp names, as one of `outputs`."""
+
     def __init__(self, outputs: Outputs, specifier: str) -> None:
         self._parsed = parsed = parse_output(specifier)
         self._archive = outputs.open(str(parsed.ark), is_archive=True)
@@ -166,10 +175,11 @@ class TableWriter:
         self.binary = parsed.binary
 
     def encode(self, value: Value) -> bytes:
+        """Return a value's bytes, so that a worker can do the encoding."""
         return encode(value, self.binary)
 
     def write(self, key: str, value: Value | bytes) -> None:
-        """`value` may be the result of encode."""
+        """Append an entry. `value` is an array, audio or a model, or what encode made of one."""
         if key.split() != [key]:
             raise SvError(f"the key {key!r} is empty or holds white space")
         label = key.encode(errors="surrogateescape") + b" "
@@ -177,9 +187,8 @@ class TableWriter:
         self._archive.write(label)
         self._archive.write(data)
         if self._script:
-            self._script.write(
-                label + f"{self._parsed.ark}:{self._offset + len(label)}\n".encode(errors="surrogateescape")
-            )
+            location = f"{self._parsed.ark}:{self._offset + len(label)}\n"
+            self._script.write(label + location.encode(errors="surrogateescape"))
         self._offset += len(label) + len(data)
         if self._parsed.flush:
             self._archive.flush()

@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.
 
 
 def _vocabulary(words: list[str], field: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """One column's own words, and its indices into them."""
+    """Return one column's own words, and its indices into them."""
     used = np.zeros(len(words), bool)
     used[field] = True
     return [words[word] for word in np.flatnonzero(used)], (np.cumsum(used, dtype=np.int32) - 1).take(field)
@@ -114,7 +114,7 @@ def read_enrolment(name: str) -> dict[str, list[str]]:
 
 
 def _score_column(rows: list[list[str]]) -> int | None:
-    """Of the columns that could be the score, the first that looks least like a key or a label."""
+    """Return the first of the columns that could be the score that looks least like a key or a label."""
     places = {2: (0, 1), 3: (2, 0), 4: (2, 3), 5: (2, 3)}.get(len(rows[0]), ())
     numeric = [column for column in places if _NUMBER.fullmatch(rows[0][column])]
 
@@ -155,7 +155,7 @@ def read_scores(name: str) -> Trials:
 
 
 def read_labelled_scores(name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Scores and labels from `score label`, `label score` or `model test score label`."""
+    """Return the (trials,) scores and labels of rows `score label`, `label score` or `model test score label`."""
     words, fields = _read_score_fields(name, "score target|nontarget")
     with blame(name):
         if "label" not in fields:
@@ -165,7 +165,7 @@ def read_labelled_scores(name: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def load_scores(name: str, trials: Trials) -> tuple[np.ndarray, int]:
-    """A file's score for each trial, and how many of its scores are for no trial."""
+    """Return a file's (trials,) scores in the trials' order, and how many of its scores are for no trial."""
     scored = read_scores(name)
     with blame(name):
         return scores_for(trials, scored), len(scored) - len(trials)

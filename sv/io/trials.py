@@ -16,7 +16,7 @@ _PRINT_ROWS = 1 << 16
 
 @dataclass
 class Trials:
-    """Trial i tries models[model_index[i]] on tests[test_index[i]]."""
+    """Trial i tries models[model_index[i]] on tests[test_index[i]]. All four arrays are (trials,)."""
 
     models: list[str]
     tests: list[str]
@@ -27,37 +27,43 @@ class Trials:
 
     @classmethod
     def from_rows(cls, rows: Iterable[tuple[str, str, bool]]) -> "Trials":
+        """Make trials from rows of a model, a test, and whether they are one speaker."""
         models: dict[str, int] = {}
         tests: dict[str, int] = {}
-        table = np.array(
-            [(models.setdefault(m, len(models)), tests.setdefault(t, len(tests)), k) for m, t, k in rows], np.int32
-        )
-        return cls(list(models), list(tests), table[:, 0].copy(), table[:, 1].copy(), table[:, 2] > 0)
+        numbered = [
+            (models.setdefault(model, len(models)), tests.setdefault(test, len(tests)), is_target)
+            for model, test, is_target in rows
+        ]
+        model_index, test_index, labels = np.array(numbered, np.int32).T.copy()
+        return cls(list(models), list(tests), model_index, test_index, labels > 0)
 
     def __len__(self) -> int:
         return len(self.model_index)
 
     def name(self, trial: int) -> str:
+        """Return a trial's two keys, for a message."""
         return f"{self.models[self.model_index[trial]]} {self.tests[self.test_index[trial]]}"
 
     @property
     def codes(self) -> np.ndarray:
+        """Return a number for each trial that only the same model and test have."""
         return self.test_index.astype(np.int64) * len(self.models) + self.model_index
 
     @cached_property
     def by_test(self) -> dict[str, np.ndarray]:
-        """The trial numbers of each test."""
+        """Return the trial numbers of each test."""
         order = np.argsort(self.test_index, kind="stable")
         return dict(zip(self.tests, np.split(order, np.cumsum(np.bincount(self.test_index))[:-1])))
 
     def labels(self) -> np.ndarray:
+        """Return `is_target`, and refuse trials that have none."""
         if self.is_target is None:
             raise SvError("the trials have no target or nontarget labels")
         return self.is_target
 
 
 def scores_for(trials: Trials, scored: Trials) -> np.ndarray:
-    """The score of each trial, in the trials' order."""
+    """Return the score that `scored` has for each trial, in the trials' order."""
     assert scored.scores is not None
     codes = np.zeros(len(trials), np.int64)
     for wanted, index, known, step in (
@@ -97,10 +103,18 @@ def write_scores(stream: BinaryIO, trials: Trials, scores: np.ndarray, accepted:
         millionths = np.rint(scores[rows] * 1e6).astype(np.int64)
         tests = trials.test_index[rows] + np.int32(len(trials.models))
         size = _kernels.print_scores(
-            pool, ends, trials.model_index[rows], tests, millionths, endings[rows], len(tests), out
+            names=pool,
+            ends=ends,
+            models=trials.model_index[rows],
+            tests=tests,
+            millionths=millionths,
+            endings=endings[rows],
+            count=len(tests),
+            out=out,
         )
         stream.write(out.data[:size])
 
 
 def format_trials(rows: Iterable[tuple[str, str, bool]]) -> str:
+    """Return Kaldi's text for rows of a model, a test, and whether they are one speaker."""
     return "".join(f"{model} {test} {'target' if is_target else 'nontarget'}\n" for model, test, is_target in rows)

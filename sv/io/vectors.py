@@ -27,7 +27,7 @@ _BLOCK_ROWS = 2048
 
 
 class Vectors(NamedTuple):
-    """The key of each row of a (count, size) float32 matrix."""
+    """These are the rows of a (count, size) float32 matrix, and the key of each."""
 
     keys: list[str]
     values: np.ndarray

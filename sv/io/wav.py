@@ -36,6 +36,8 @@ class _Format(NamedTuple):
 
 @dataclass
 class WavLayout:
+    """A WAV's samples are `size` bytes from byte `start` on."""
+
     rate: int
     channels: int
     plain_dtype: str | None  # set where the samples need no decoding
@@ -45,6 +47,7 @@ class WavLayout:
 
 
 def is_unknown_size(size: int) -> bool:
+    """Tell whether a header's size is one that programs write to a pipe, where they cannot know the true one."""
     return any(size in sizes for sizes in _UNKNOWN_SIZES)
 
 
@@ -113,7 +116,8 @@ def inspect_wav(data: np.ndarray, *, piped: bool = False) -> WavLayout:
     view = data.data
     order = ">" if view[:4] == b"RIFX" else "<"
     at = 12
-    form = long_size = None
+    form = None
+    long_size = None
     while at + 8 <= len(data):
         name, stated = struct.unpack_from(order + "4sI", view, at)
         at += 8
@@ -149,7 +153,7 @@ def plain_mono_rate(data: np.ndarray) -> int:
 
 
 def wav_header(samples: np.ndarray, rate: int) -> bytes:
-    """For (frames,) or (frames, channels) int16 or float32 samples."""
+    """Return the shortest header for (frames,) or (frames, channels) int16 or float32 samples."""
     channels = samples.shape[1] if samples.ndim == 2 else 1
     width = samples.itemsize
     if samples.nbytes >= 0x7FFFE000:

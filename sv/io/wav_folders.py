@@ -15,7 +15,7 @@ def file_name(key: str, suffix: str = "wav") -> str:
 
 
 class FolderWriter:
-    """Writes one file for each utterance, directly in `folder`."""
+    """This writes one file for each utterance, directly in `folder`."""
 
     def __init__(self, outputs: Outputs, folder: str, suffix: str = "wav") -> None:
         self._outputs = outputs

@@ -18,7 +18,7 @@ _GROUP_BYTES = 1 << 21
 
 
 class Batch:
-    """Work on tables with `threads` cores. It keeps `counts` of what was done or left out, and `notes` for the user."""
+    """A batch works on tables with `threads` cores. It keeps `counts` of what was done or left out, and `notes`."""
 
     def __init__(self, threads: int = 1) -> None:
         self.threads = threads
@@ -59,8 +59,9 @@ def _groups(jobs: Iterator[tuple[Entry, Any]]) -> Iterator[list[tuple[Entry, Any
     group = []
     size = 0
     for job in jobs:
+        entry, _ = job
         group.append(job)
-        size += job[0].size()
+        size += entry.size()
         if len(group) == _GROUP_ENTRIES or size > _GROUP_BYTES:
             yield group
             group = []

@@ -1,4 +1,4 @@
-"""Runs the steps of a plan that are out of date, side by side. The current folder is the work folder."""
+"""Running the steps of a plan that are out of date, side by side. The current folder is the work folder."""
 
 import asyncio
 import hashlib
@@ -11,32 +11,32 @@ from typing import Any
 
 from sv.errors import SvError
 from sv.jobs import local
-from sv.jobs.array import JobArray, failure, log_status
+from sv.jobs.array import failure
+from sv.jobs.brief import BriefReaders
 from sv.jobs.journal import Journal, toolkit_version
+from sv.jobs.launch import Launcher, Runner, log_path
 from sv.jobs.plan import SCRATCH, Plan, Step, Task
-from sv.jobs.scripts import await_outputs, script_path, write_script
-from sv.jobs.slurm import LEDGER_VARIABLE, Slurm, cancel_leftovers
+from sv.jobs.slurm import cancel_leftovers
 from sv.jobs.work_folder import LEDGER, discard, remove_whole
-
-Runner = Slurm | list[str] | None  # Slurm, the words of a program such as Kaldi's run.pl, or this machine
-
-_QUEUED_STEPS = 32
 
 
 def _files(outputs: list[str]) -> dict[str, tuple[int, int]]:
-    """The files that these outputs are or hold, each with something that changes when it is written."""
+    """Return the files that these outputs are or hold, each with something that changes when it is written."""
     paths = (path for output in map(Path, outputs) for path in (output, *output.rglob("*")) if path.is_file())
     return {str(path): (path.stat().st_ino, path.stat().st_ctime_ns) for path in paths}
 
 
 def _consecutive(tasks: list[Task]) -> Iterator[list[Task]]:
-    """Runs of consecutive numbers, since an array is a range."""
+    """Yield runs of tasks with consecutive numbers, since an array is a range."""
     for _, run in groupby(enumerate(tasks), lambda pair: pair[1].number - pair[0]):
         yield [task for _, task in run]
 
 
 class Driver:
-    """With no lock it is a dry run, which writes nothing."""
+    """A driver decides which tasks must run for the `goals`, has them run, and records them in the journal.
+
+    `base` is the folder that the user started in. With no `lock` it is a dry run, which writes nothing.
+    """
 
     def __init__(
         self, plan: Plan, goals: list[str], base: str, runner: Runner, lock: int | None, say: Callable[[str], None]
@@ -50,19 +50,18 @@ class Driver:
         self._journal = Journal(base)
         self._version = toolkit_version()
         self._started: dict[tuple[str, Step], asyncio.Future[None]] = {}
+        self._launcher: Launcher | None = None  # a dry run has none
         self._cleaned: dict[str, str] = {}  # the digests of outputs that are not on disk until they are needed
-        # For each brief step, the steps that may yet read its outputs.
-        self._readers = {step: set[Step]() for step in plan.steps if step.is_brief}
-        for reader in plan.steps:
-            self._hold_inputs(reader)
-        self._pending: set[str] = set()
-        self._withdrawn: set[Step] = set()
-        self.ran = self.skipped = 0
+        self._readers = BriefReaders(plan.steps)
+        self._pending: set[str] = set()  # the outputs that a dry run would have made
+        self._withdrawn: set[Step] = set()  # the goals whose old results have been removed
+        self.ran = 0
+        self.skipped = 0
 
     async def run(self, most_running: int | None) -> None:
         """Bring the goals up to date, with at most that many local jobs or queued steps at once."""
-        self._slots = asyncio.Semaphore(most_running or (_QUEUED_STEPS if self._runner else local.count_cores()))
         if self._lock is not None:
+            self._launcher = Launcher(self._runner, self._lock, most_running)
             await cancel_leftovers(LEDGER, self._say)
             self._journal.compact()
         try:
@@ -72,7 +71,7 @@ class Driver:
             for future in self._started.values():
                 future.cancel()
             await local.clean_up(self._started.values())
-            for step in self._readers:
+            for step in self._readers.brief_steps:
                 self._remove(step)
         if self._lock is not None:
             self._journal.save()
@@ -80,7 +79,10 @@ class Driver:
                 raise SvError(f"the goal {missing[0]} is not among the files that its step wrote")
 
     def _once(self, action: Callable[[Step], Coroutine[Any, Any, None]], step: Step) -> "asyncio.Future[None]":
-        """Shielded, so that each piece of work is cancelled once, by run, and has time to stop its jobs."""
+        """Start an action on a step, unless it has been started, and return a future for its end.
+
+        That is shielded, so that each piece of work is cancelled once, by run, and has time to stop its jobs.
+        """
         if (action.__name__, step) not in self._started:
             self._started[action.__name__, step] = asyncio.ensure_future(action(step))
         return asyncio.shield(self._started[action.__name__, step])
@@ -93,7 +95,7 @@ class Driver:
         return not self._pending.isdisjoint(map(str, [path, *Path(path).parents]))
 
     def _reason(self, task: Task) -> str | None:
-        """Why the task must run, if it must."""
+        """Return why the task must run, or None if it is up to date."""
         stamp = self._journal.stamp(task.outputs[0])
         if not stamp:
             return "it has not finished before"
@@ -117,6 +119,7 @@ class Driver:
         return None
 
     async def _update(self, step: Step) -> None:
+        """Run those of a step's tasks that are out of date, once the steps before it are done."""
         await asyncio.gather(*(self._once(self._update, need) for need in step.needs + step.follows))
         try:
             if step.is_brief:
@@ -141,19 +144,10 @@ class Driver:
             if any(map(self._may_change, task.inputs)):
                 self._pending.update(task.outputs)
 
-    def _hold_inputs(self, reader: Step) -> None:
-        for need in reader.needs:
-            if need.is_brief:
-                self._readers[need].add(reader)
-
     def _release_inputs(self, reader: Step) -> None:
         """Remove the brief outputs that only this step was still to read."""
-        for need in reader.needs:
-            if reader in self._readers.get(need, ()):
-                self._readers[need].remove(reader)
-                if not self._readers[need]:
-                    self._remove(need)
-                    self._release_inputs(need)
+        for step in self._readers.release(reader):
+            self._remove(step)
 
     def _remove(self, step: Step) -> None:
         if self._lock is not None:
@@ -161,7 +155,7 @@ class Driver:
             remove_whole(path for task in step.tasks for path in task.outputs)
 
     def _withdraw_results(self, step: Step) -> None:
-        """Results that this step leads to must not outlive a run that fails."""
+        """Remove, once, the old results that this step leads to. They must not outlive a run that fails."""
         for goal in self._goals:
             if self._lock is not None and goal not in self._withdrawn and step in goal.ancestry:
                 self._withdrawn.add(goal)
@@ -169,21 +163,23 @@ class Driver:
                     discard(self._journal, task.outputs)
 
     async def _restore(self, step: Step) -> None:
+        """Make again those of a step's outputs that are up to date but not on disk."""
         cleaned = [task for task in step.tasks if any(path in self._cleaned for path in task.outputs)]
         if not cleaned:
             return
         if not step.is_brief:
             self.skipped -= len(cleaned)
         reason = "it is needed" if step.is_brief else "it was cleaned away and is needed"
-        self._hold_inputs(step)
+        self._readers.hold(step)
         await self._execute(step, dict.fromkeys(cleaned, reason))
         self._release_inputs(step)
 
     async def _execute(self, step: Step, reasons: dict[Task, str]) -> None:
+        """Run these tasks of a step, after restoring their inputs."""
         sources = {self._plan.producer(path) for task in reasons for path in task.inputs if path in self._cleaned}
         await asyncio.gather(*(self._once(self._restore, source) for source in sources if source))
         self.ran += len(reasons)
-        if self._lock is None:
+        if not self._launcher:
             for task, reason in reasons.items():
                 self._say(f"would make {task.outputs[0]}: {reason}")
             return
@@ -193,54 +189,30 @@ class Driver:
         for tasks in _consecutive(list(reasons)):
             before = _files([path for task in tasks for path in task.outputs])
             try:
-                await self._submit(step, range(tasks[0].number, tasks[-1].number + 1))
-                if self._runner:
-                    await local.all_of(await_outputs(step, task) for task in tasks)
+                await self._launcher.run(step, tasks)
             except BaseException:
                 for task in tasks:
                     discard(self._journal, task.outputs)
                 raise
             for task in tasks:
                 await asyncio.to_thread(self._record, step, task, inputs[task], before)
-        self._say(
-            f"made {next(iter(reasons)).outputs[0]}" + (f" and {len(reasons) - 1} more" if len(reasons) > 1 else "")
-        )
+        first, *others = reasons
+        self._say(f"made {first.outputs[0]}" + (f" and {len(others)} more" if others else ""))
 
     def _prepare(self, step: Step, task: Task) -> None:
+        """Remove a task's old outputs, and make their folders."""
         discard(self._journal, task.outputs)
         if step.is_brief:
             remove_whole(task.outputs)
         for path in task.outputs:
             os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        write_script(step, task, with_receipt=bool(self._runner))
-
-    async def _submit(self, step: Step, numbers: range) -> None:
-        words = [f"JOB={numbers[0]}:{numbers[-1]}", f"log/{step.name}.JOB.log", "bash", str(script_path(step, "JOB"))]
-        array = JobArray.parse(words)
-        # Children inherit the lock, so a new run waits for any that outlive a killed one.
-        if not self._runner:
-            return await local.run_array(array, self._slots, pass_fds=[self._lock])
-        async with self._slots:
-            if isinstance(self._runner, Slurm):
-                await self._runner.run_array(array)
-            else:
-                await self._run_program([*self._runner, *words], array, f"log/{step.name}.runner.log")
-
-    async def _run_program(self, words: list[str], array: JobArray, own_log: str) -> None:
-        array.prepare()
-        environment = os.environ | {LEDGER_VARIABLE: str(LEDGER.absolute())}  # in case it calls run-slurm
-        with open(own_log, "w") as log:
-            status = await local.run_process(*words, pass_fds=[self._lock], env=environment, stdout=log, stderr=log)
-        if status:
-            failed = [log for log in map(array.log_of, array.numbers) if os.path.exists(log) and log_status(log) != 0]
-            raise failure(failed[0] if failed else own_log, max(len(failed), 1))
-        os.unlink(own_log)
 
     def _record(
         self, step: Step, task: Task, inputs: dict[str, str | None], before: dict[str, tuple[int, int]]
     ) -> None:
+        """Stamp a finished task with its inputs' digests, and those of the files that differ from `before`."""
         if not all(map(os.path.exists, task.outputs)):
-            raise failure(f"log/{step.name}.{task.number}.log")
+            raise failure(log_path(step, task.number))
         if step.is_brief:
             return
         outputs = {

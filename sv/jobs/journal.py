@@ -18,17 +18,16 @@ _DATA_FILES = ("wav.scp", "segments", "utt2spk", "spk2utt", "spk2gender")
 
 
 def toolkit_version() -> str:
-    """The release and a digest of its source and data, so that an edited checkout counts as another version."""
+    """Return the release and a digest of its source and data, so that an edited checkout counts as another version."""
     digest = hashlib.sha256()
-    for path in sorted(
-        path for suffix in ("py", "npz", "system") for path in Path(sv.__file__).parent.rglob(f"*.{suffix}")
-    ):
+    package = Path(sv.__file__).parent
+    for path in sorted(path for suffix in ("py", "npz", "system") for path in package.rglob(f"*.{suffix}")):
         digest.update(path.read_bytes())
     return f"{sv.__version__}+{digest.hexdigest()[:12]}"
 
 
 def _listed_files(script: str, base: str) -> list[str]:
-    """The audio behind a wav.scp. Its commands may change folder first."""
+    """Return the audio files behind a wav.scp, whose commands may change folder first."""
     from sv.io.inputs import files_named
     from sv.io.lists import read_rows
     from sv.io.objects import split_range
@@ -60,7 +59,10 @@ def _files_below(folder: str, _above: tuple[str, ...] = ()) -> list[str]:
 
 
 class Journal:
-    """An append-only file of JSON lines, so that a kill loses at most the last line. Later lines win."""
+    """A journal is an append-only file of JSON lines, so that a kill loses at most the last. Later lines win.
+
+    It keeps each file's digest, and each finished task's stamp: its command, and the digests of what it read and wrote.
+    """
 
     def __init__(self, base: str) -> None:
         """Open the current folder's journal. `base` is where a wav.scp's relative paths start."""
@@ -75,6 +77,7 @@ class Journal:
                     self._records.update(json.loads(line))
 
     def compact(self) -> None:
+        """Write the file anew as one line."""
         temporary = self._path.with_suffix(".new")
         temporary.write_text(json.dumps(self._records) + "\n")
         temporary.replace(self._path)
@@ -84,14 +87,17 @@ class Journal:
             self._records[name] = self._unsaved[name] = record
 
     def save(self) -> None:
+        """Append the records that are not yet in the file."""
         with self._lock, open(self._path, "a") as file:
             file.write(json.dumps(self._unsaved) + "\n" if self._unsaved else "")
             self._unsaved.clear()
 
     def stamp(self, output: str) -> dict[str, Any] | None:
+        """Return the stamp of the task with this first output, if it has finished."""
         return self._records.get(f"task {output}")
 
     def set_stamp(self, output: str, stamp: dict[str, Any]) -> None:
+        """Save the stamp of the task with this first output. An empty one forgets the task."""
         self._note(f"task {output}", stamp)
         self.save()
 

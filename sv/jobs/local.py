@@ -13,11 +13,12 @@ _GRACE_SECONDS = 30
 
 
 def count_cores() -> int:
+    """Return how many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 async def run_process(*words: str, **options: Any) -> int:
-    """The status of a program. Cancelling this stops the program and all that it started."""
+    """Run a program and return its status. Cancelling this stops the program and all that it started."""
     child = await asyncio.create_subprocess_exec(
         *words, stdin=asyncio.subprocess.DEVNULL, start_new_session=True, **options
     )
@@ -59,6 +60,8 @@ async def all_of(work: Iterable[Awaitable[Any]]) -> None:
 
 
 async def run_array(array: JobArray, slots: asyncio.Semaphore, **options: Any) -> None:
+    """Run each job as soon as it gets one of the `slots`. `options` are those of subprocess.Popen."""
+
     async def run_job(number: int) -> None:
         async with slots:
             if await run_process("bash", "-c", array.script(str(number)), **options):

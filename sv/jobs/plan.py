@@ -32,7 +32,7 @@ Words = tuple[str, ...]
 
 @dataclass(eq=False)
 class Task:
-    """One job of a step. Its first output names it."""
+    """A task is one job of a step. Its first output names it."""
 
     number: int
     command: str
@@ -42,7 +42,7 @@ class Task:
 
 @dataclass(eq=False)
 class Step:
-    """`needs` write this step's inputs, and `follows` must merely end before it starts."""
+    """A step's `needs` are the steps that write its inputs, and those that it `follows` must merely end first."""
 
     name: str
     is_brief: bool
@@ -52,7 +52,7 @@ class Step:
 
     @cached_property
     def ancestry(self) -> set["Step"]:
-        """This step, and all that it depends on."""
+        """Return this step, and all that it depends on."""
         return {self}.union(*(need.ancestry for need in self.needs))
 
 
@@ -94,7 +94,7 @@ def parse_steps(data: bytes) -> list[list[str]]:
 
 
 class Plan:
-    """Only the steps that are asked for, directly or not, are ever built."""
+    """A plan holds a recipe's declared steps, for `jobs` shards. Only those that a goal leads to are ever built."""
 
     def __init__(self, declared: list[list[str]], jobs: int) -> None:
         self._jobs = jobs
@@ -125,12 +125,12 @@ class Plan:
 
     @property
     def top_level(self) -> set[str]:
-        """The names in the work folder that steps write at or below."""
+        """Return the names in the work folder that steps write at or below."""
         return {path.partition("/")[0] for path in self._declared}
 
     @property
     def steps(self) -> list[Step]:
-        """The steps that have been asked for."""
+        """Return the steps that have been asked for."""
         return list(self._steps.values())
 
     def _all_shards(self, words: Words) -> Words:
@@ -175,7 +175,7 @@ class Plan:
             raise SvError(f"{path}: lies where the recipe writes; move it, or choose another --work")
 
     def _refuse_unmarked(self, words: Words) -> None:
-        """A forgotten mark would have the step run before its input is made, or keep a stale result."""
+        """Refuse a forgotten mark, which would have the step run before its input is made, or keep a stale result."""
         for word in self._all_shards(words):
             path = re.split("[=:]", word)[-1]
             # An option's value may be a name or a command, so there only the very path of an output counts.

@@ -23,7 +23,7 @@ def _receipt(step: Step, task: Task) -> Path:
 
 
 def write_script(step: Step, task: Task, *, with_receipt: bool) -> None:
-    """A script of its own keeps the command clear of the runner's quoting, and gives Kaldi's runners pipefail."""
+    """Write a task's script, which keeps its command clear of the runner's quoting and gives it pipefail."""
     lines = [
         "set -o pipefail",
         *(f"export {name}={shlex.quote(os.environ[name])}" for name in _PASSED_ON if name in os.environ),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sv import limits
 from sv.errors import SvError
-from sv.jobs.array import JobArray, failure, log_status
+from sv.jobs.array import JobArray, failed_logs, failure, log_status
 from sv.jobs.local import all_of, clean_up
 from sv.jobs.shared_disk import await_files
 from sv.jobs.slurm_queue import Queue, call, pause_after
@@ -46,7 +46,7 @@ async def cancel_leftovers(ledger: Path, say: Callable[[str], None]) -> None:
 
 @dataclass
 class _Piece:
-    """The part of an array that is one Slurm job. Its name is how it is found, even if sbatch gave no answer."""
+    """A piece is the part of an array that is one Slurm job. Its name finds it, even if sbatch gave no answer."""
 
     array: JobArray
     numbers: range
@@ -58,7 +58,7 @@ class _Piece:
 
     @property
     def messages(self) -> Path:
-        """Where Slurm's own messages go, such as that of a time limit."""
+        """Return where Slurm's own messages go, such as that of a time limit."""
         return Path(self.array.log_of(self.numbers[0])).absolute().with_name(f"{self.name}.out")
 
     def read_messages(self) -> str:
@@ -66,7 +66,7 @@ class _Piece:
 
 
 class Slurm:
-    """Runs any number of arrays side by side. `options` are sbatch's, and `most_running` is for each array."""
+    """This runs any number of arrays side by side. `options` are sbatch's, and `most_running` is for each array."""
 
     def __init__(
         self, options: list[str], most_running: int | None, ledger: Path | None, say: Callable[[str], None]
@@ -158,7 +158,7 @@ class Slurm:
             (self._ledger / piece.name).unlink(missing_ok=True)
 
     async def _cancel(self, piece: _Piece) -> None:
-        """A job that cannot be cancelled stays in the ledger, so that the next run stops it before all else."""
+        """Stop a piece. One that cannot be stopped stays in the ledger, for the next run to stop before all else."""
         try:
             await self._queue.cancel(piece.name)
         except SvError as error:
@@ -176,7 +176,7 @@ async def _check_logs(piece: _Piece, states: set[str]) -> None:
         await await_files(piece.logs, os.path.exists, _STOPPED_LOG_SECONDS if was_stopped else None)
     said = piece.read_messages()
     piece.messages.unlink(missing_ok=True)
-    failed = [log for log in piece.logs if log_status(log) != 0]
+    failed = failed_logs(piece.logs)
     if failed and log_status(failed[0]) is None:
         ending = " or ".join(sorted(states - {"COMPLETED"}))
         note = f"Slurm says that the job ended as {ending}" if ending else "It was killed, or this log is not shared"

@@ -70,7 +70,7 @@ def pause_after(seconds: float) -> float:
 
 
 class Queue:
-    """The user's jobs, by name, on the named clusters or else on this one. `say` reports a long wait."""
+    """A queue shows the user's jobs by name, on the named clusters or else on this one. `say` reports a long wait."""
 
     def __init__(self, clusters: str, say: Callable[[str], None]) -> None:
         self.clusters = clusters
@@ -81,7 +81,7 @@ class Queue:
 
     @property
     def _each_cluster(self) -> list[list[str]]:
-        """The option that names each cluster, for the commands that take only one."""
+        """Return the option that names each cluster, for the commands that take only one."""
         return [[f"--clusters={name}"] for name in self.clusters.split(",") if name] or [[]]
 
     async def patiently(self, request: Callable[[], Awaitable[Result]], seconds: float | None = None) -> Result:

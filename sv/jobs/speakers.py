@@ -27,7 +27,7 @@ def refuse_missing(missing: Collection[str], listing: str, noun: str, source: st
 def wanted_entries(
     batch: Batch, source: str, entries: Iterable[Entry], keys: Iterable[str], listing: str, noun: str
 ) -> Iterator[Entry]:
-    """The entries that a list names. Others are counted, and a name with no entry is an error."""
+    """Yield the entries whose `keys` the file `listing` names. Others are counted, and a missing one is an error."""
     missing = dict.fromkeys(keys)
     for entry in entries:
         if entry.key in missing:
@@ -59,14 +59,15 @@ def sum_by_speaker(
     function: Callable[[str, Value], Total],
     observe: Callable[[str, Total], None] = lambda key, part: None,
 ) -> Iterator[tuple[str, Total]]:
-    """Each speaker's sum of function(key, value), as soon as it is complete. `spk2utt` may be a file.
+    """Yield each speaker's sum of function(key, value), as soon as it is complete. `spk2utt` may be a file.
 
-    `observe` is shown each part of a sum, in this process.
+    Without it, each utterance is a speaker. `observe` is shown each part of a sum, in this process.
     """
     if spk2utt is None:
         yield from batch.map(function, entries)
         return
-    listing, groups = (spk2utt, read_spk2utt(spk2utt)) if isinstance(spk2utt, str) else (source, spk2utt)
+    listing = spk2utt if isinstance(spk2utt, str) else source
+    groups = read_spk2utt(spk2utt) if isinstance(spk2utt, str) else spk2utt
     owners = owners_of(groups, listing)
     left = {speaker: len(keys) for speaker, keys in groups.items()}
     totals = dict[str, Total]()
@@ -97,7 +98,7 @@ def score_trials(
     function: Callable[..., np.ndarray],
     *lookups: Any,
 ) -> np.ndarray:
-    """function(model numbers, value, *looked up) gives the scores of one test."""
+    """Return the (trials,) scores, given that function(model numbers, value, *looked up) gives those of one test."""
     scores = np.empty(len(trials))
     rows = trials.by_test
     tests = wanted_entries(batch, source, entries, rows, listing, "utterance")
@@ -108,7 +109,7 @@ def score_trials(
 
 
 def speaker_moments(batch: Batch, source: str, utt2spk: str) -> dict[str, np.ndarray]:
-    """For each utterance, the moments of all its speaker's frames."""
+    """Return, for each utterance, the (3, dim) moments of all its speaker's frames."""
     parsed = parse_input(source)
     speakers = read_map(utt2spk, "utterance speaker")
     name = str(parsed.ark or parsed.scp)

@@ -27,7 +27,7 @@ _SLOT_BYTES = 1 << 22
 
 
 class _Channel:
-    """Carries objects one way between two processes, of which at most _IN_FLIGHT may be unread.
+    """A channel carries objects one way between two processes, of which at most _IN_FLIGHT may be unread.
 
     They go through shared memory, since a pipe would cost a fast stage a fifth of its time. The pipe says when one is
     there, and itself carries any that is too large.
@@ -58,6 +58,7 @@ class _Channel:
 
 
 def _drain(jobs: _Channel, waiting: "SimpleQueue[object]") -> None:
+    """Queue each job as it arrives, and end the process when the parent closes the channel or dies."""
     try:
         while True:
             waiting.put(jobs.receive())
@@ -66,6 +67,8 @@ def _drain(jobs: _Channel, waiting: "SimpleQueue[object]") -> None:
 
 
 class _Worker:
+    """A worker is a forked process that applies `function` to each job. `others` are those forked before it."""
+
     def __init__(self, function: Callable[[Any], object], others: list["_Worker"]) -> None:
         self._jobs = _Channel()
         self._results = _Channel()
@@ -113,12 +116,12 @@ class _Worker:
 
 
 def spread_map(function: Callable[[In], Out], items: Iterable[In], count: int, *, may_fork: bool) -> Iterator[Out]:
-    """Like map, on `count` cores: in forked processes if the function allows that, and otherwise in threads."""
+    """Yield what `map` would, on `count` cores: in forked processes if that is allowed, and otherwise in threads."""
     return forked_map(function, items, count) if may_fork and count > 1 else ordered_map(function, items, count)
 
 
 def forked_map(function: Callable[[In], Out], items: Iterable[In], count: int) -> Iterator[Out]:
-    """Like map, on up to `count` processes. What the function changes stays in its process."""
+    """Yield what `map` would, on up to `count` processes. What the function changes stays in its process."""
     workers: list[_Worker] = []
     busy: deque[_Worker] = deque()
     try:

@@ -7,7 +7,7 @@ is damaged, untrusted or cannot be written only costs making it again.
 import os
 import stat
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -79,3 +79,12 @@ def fetch(name: str) -> memoryview | None:
 def store(name: str, entry: bytes) -> None:
     """Write an entry atomically to the first folder that takes it, if any does."""
     any(_write(folder, name, entry) for folder in _private_folders(create=True))
+
+
+def fetch_or_make(name: str, make: Callable[[], bytes]) -> bytes | memoryview:
+    """Return an entry, which `make` provides if it is not there. It is then stored, unless it is empty."""
+    if entry := fetch(name):
+        return entry
+    if made := make():
+        store(name, made)
+    return made

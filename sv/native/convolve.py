@@ -11,6 +11,8 @@ _CHUNK_BLOCKS = 256
 
 
 class Convolver:
+    """A convolver holds the spectra of a response's parts, for partitioned overlap-save convolution."""
+
     def __init__(self, response: np.ndarray) -> None:
         check_vector("the response", response)
         # About 16 parts balance the transforms against the products. Below 256 samples, the loops are too short.
@@ -21,7 +23,7 @@ class Convolver:
         self._spectra = np.ascontiguousarray(spectra, np.complex64).view(np.float32)
 
     def __call__(self, signal: np.ndarray, start: int, count: int) -> np.ndarray:
-        """Samples `start` to `start + count` of the full convolution, as float32."""
+        """Return samples `start` to `start + count` of the full convolution, as float32."""
         require_count("the number of samples", count, 1, 1 << 40)
         hop = self._hop
         parts = self._parts
@@ -29,7 +31,7 @@ class Convolver:
         total = round_up(-(-count // hop))
         out = aligned(total * hop)
         work = aligned(2 * size + 2, LANES)
-        plan = fft_plan(size)
+        roots, order = fft_plan(size)
         for first in range(0, total, _CHUNK_BLOCKS):
             blocks = min(_CHUNK_BLOCKS, total - first)
             needed = round_up(blocks + parts - 1)
@@ -40,8 +42,29 @@ class Convolver:
             piece[:lead] = 0
             piece[lead : lead + len(source)] = source
             piece[lead + len(source) :] = 0
-            pitch = needed | LANES
+            pitch = needed | LANES  # no power of two, whose rows would share cache sets
             table = aligned(size + 2, pitch)
-            _kernels.block_spectra(piece, needed, hop, size, *plan, work, table, pitch)
-            _kernels.filter_blocks(table, pitch, blocks, self._spectra, parts, size, *plan, work, out[first * hop :])
+            _kernels.block_spectra(
+                signal=piece,
+                blocks=needed,
+                hop=hop,
+                size=size,
+                roots=roots,
+                order=order,
+                work=work,
+                table=table,
+                pitch=pitch,
+            )
+            _kernels.filter_blocks(
+                table=table,
+                pitch=pitch,
+                blocks=blocks,
+                response=self._spectra,
+                parts=parts,
+                size=size,
+                roots=roots,
+                order=order,
+                work=work,
+                out=out[first * hop :],
+            )
         return out[:count]

@@ -20,6 +20,7 @@ def block_spectra(
     table: Floats,
     pitch: int,
 ) -> None:
+    """Fill the table with the spectra of `blocks` blocks of `size` samples, which start `hop` apart."""
     spectrum = shifted(work, NARROW * size)
     for first in range(0, blocks, NARROW):
         for n in range(0, size, NARROW):
@@ -34,7 +35,7 @@ def filter_blocks(
     table: Floats, pitch: int, blocks: int, response: Floats, parts: int,
     size: int, roots: Floats, order: Ints, work: Floats, out: Floats,
 ) -> None:  # fmt: skip
-    """Output block j is the sum over p of the table's block j + p times the response's part p."""
+    """Write each output block j: the sum over p of the table's block j + p times the response's part p."""
     hop = size >> 1
     spectrum = shifted(work, NARROW * size)
     for first in range(0, blocks, NARROW):

@@ -50,7 +50,7 @@ def _butterfly(data: Floats, quarter: int, roots: Floats, root: int) -> None:
 
 @inline
 def _complex_fft(data: Floats, count: int, roots: Floats) -> None:
-    """In place, two radix-2 stages at a time; the result is in bit-reversed order."""
+    """Transform in place, two radix-2 stages at a time. The result is in bit-reversed order."""
     span = count
     while span >= 4:
         quarter = span >> 2
@@ -71,7 +71,7 @@ def _complex_fft(data: Floats, count: int, roots: Floats) -> None:
 
 @inline
 def real_fft(data: Floats, size: int, roots: Floats, order: Ints, spectrum: Floats, bins: int) -> None:
-    """At least the first `bins` of the size/2 + 1 bins of `data`, which is destroyed.
+    """Write at least the first `bins` of the size/2 + 1 bins of `data`, which is destroyed.
 
     A size that is no power of two takes the plain sum.
     """
@@ -104,7 +104,7 @@ def real_fft(data: Floats, size: int, roots: Floats, order: Ints, spectrum: Floa
 
 @inline
 def inverse_real_fft(spectrum: Floats, size: int, roots: Floats, order: Ints, data: Floats) -> None:
-    """`size` times the signal whose bins are in `spectrum`, which is destroyed. Powers of two only."""
+    """Write `size` times the signal whose bins are in `spectrum`, which is destroyed. `size` is a power of two."""
     half = size >> 1
     for k in range(half // 2 + 1):
         ar, ai = _get(spectrum, k)

@@ -12,7 +12,7 @@ _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
 
 @inline
 def exp(x: Vec) -> Vec:
-    """e**x for x within +-87; held at the end values outside."""
+    """Return e**x for x within +-87, and the end values outside."""
     x = minimum(maximum(x, -87.0), 87.0)
     rounded = x * (1 / _LN2) + _ROUNDER
     whole = rounded - _ROUNDER
@@ -23,7 +23,7 @@ def exp(x: Vec) -> Vec:
 
 @inline
 def log(x: Vec) -> Vec:
-    """The natural logarithm of positive normal numbers."""
+    """Return the natural logarithm of positive normal numbers."""
     exponent = (as_bits(x) - 0x3F3504F3) & 0xFF800000  # leaves a mantissa between sqrt(1/2) and sqrt(2)
     mantissa = from_bits(as_bits(x) - exponent)
     s = (mantissa - 1) / (mantissa + 1)
@@ -33,14 +33,14 @@ def log(x: Vec) -> Vec:
 
 @inline
 def sine(x: Vec) -> Vec:
-    """sin(x) for x within +-pi/2."""
+    """Return sin(x) for x within +-pi/2."""
     z = x * x
     return x * (1 + z * (-1 / 6 + z * (1 / 120 + z * (-1 / 5040 + z * (1 / 362880 - z * (1 / 39916800))))))
 
 
 @inline
 def normal_tails(z: Vec) -> tuple[Vec, Vec]:
-    """The standard normal's mass below and above z, each with a small relative error."""
+    """Return the standard normal's mass below and above z, each with a small relative error."""
     size = minimum(maximum(z, 0 - z), 12.0)
     t = 1 / (1 + 0.3 * size)
     # A least-squares fit, in t, of the far tail divided by t * exp(-z*z/2).

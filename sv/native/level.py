@@ -15,12 +15,13 @@ def check_mono(samples: np.ndarray) -> None:
 
 
 def mean_square(samples: np.ndarray) -> float:
+    """Return the power of mono samples about zero."""
     check_mono(samples)
     return _kernels.sum_squares(np.ascontiguousarray(samples, np.float32), len(samples)) / len(samples)
 
 
 def scale_and_add(target: np.ndarray, scale: float, samples: np.ndarray) -> None:
-    """target = scale * target + samples, in place."""
+    """Set the float32 `target` to scale * target + samples, in place."""
     check_mono(samples)
     if target.shape != samples.shape:
         raise SvError(f"{len(samples)} samples cannot be added to an array of shape {target.shape}")
@@ -32,6 +33,6 @@ def scale_and_add(target: np.ndarray, scale: float, samples: np.ndarray) -> None
 
 
 def round_to_shorts(samples: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Samples that would clip are scaled down whole, and the flag says so."""
+    """Return the samples as int16, and whether they had to be scaled down, whole, so as not to clip."""
     shorts = np.empty(samples.shape, np.int16)
     return shorts, bool(_kernels.round_to_shorts(np.ascontiguousarray(samples, np.float32), samples.size, shorts))

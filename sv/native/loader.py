@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -23,11 +23,19 @@ _loading = threading.Lock()
 
 
 def round_up(size: int, multiple: int = LANES) -> int:
+    """Return the least multiple of `multiple` that is at least `size`."""
     return -(-size // multiple) * multiple
 
 
+def pad_columns(values: np.ndarray) -> np.ndarray:
+    """Return a float32 copy whose last axis is filled up with zeros to a multiple of LANES."""
+    padded = np.zeros((*values.shape[:-1], round_up(values.shape[-1])), np.float32)
+    padded[..., : values.shape[-1]] = values
+    return padded
+
+
 def aligned(*shape: int) -> np.ndarray:
-    """An uninitialised float32 array that starts on a cache line, so that no vector load spans two."""
+    """Return an uninitialised float32 array that starts on a cache line, so that no vector load spans two."""
     size = 1
     for extent in shape:
         size *= extent
@@ -37,7 +45,10 @@ def aligned(*shape: int) -> np.ndarray:
 
 
 class Kernels:
-    """The @kernel functions of one module, as attributes that take NumPy arrays and release the GIL."""
+    """Each @kernel function of one module is an attribute here, which takes NumPy arrays and releases the GIL.
+
+    Arguments may be given by name, but only in the kernel's own order, so that naming them costs next to nothing.
+    """
 
     def __init__(self, module: str) -> None:
         self._module = module
@@ -53,26 +64,28 @@ class Kernels:
             if self._engine is None:
                 self._engine, self._signatures = _load(self._module)
             address = self._engine.get_function_address(f"sv_{name}")
-        *names, _ = self._signatures[name]
-        if names[: len(settings)] != list(settings):
-            raise TypeError(f"the arguments of {name} are {', '.join(names)}")
-        function = _bind(name, address, list(self._signatures[name].values()), list(settings.values()))
+        function = _bind(name, address, self._signatures[name], settings)
         # The code lives only as long as its engine, and the settings' addresses only as long as their arrays.
         function.keeps = (self._engine, settings)  # type: ignore[attr-defined]
         return function
 
 
-def _bind(name: str, address: int, signature: list[str], settings: list[Any]) -> Callable[..., Any]:
-    *kinds, result = signature
+def _bind(name: str, address: int, signature: dict[str, str], settings: dict[str, Any]) -> Callable[..., Any]:
+    """Return a function that calls the code at `address` with the settings, and then with its own arguments.
+
+    `signature` maps each argument's name, and lastly "return", to a key of _SCALARS or to an array's dtype.
+    """
+    *names, _ = signature
+    *kinds, result = signature.values()
     function = ctypes.CFUNCTYPE(_SCALARS[result], *(_SCALARS.get(kind, ctypes.c_void_p) for kind in kinds))(address)
     addressof = ctypes.addressof
     view = ctypes.c_char.from_buffer
+    usage = f"the arguments of {name} are {', '.join(names)}"
 
     def arrays_among(own_kinds: list[str]) -> list[tuple[int, np.dtype]]:
         return [(index, np.dtype(kind)) for index, kind in enumerate(own_kinds) if kind not in _SCALARS]
 
-    def with_addresses(arguments: Iterable[Any], arrays: list[tuple[int, np.dtype]]) -> list[Any]:
-        raw = list(arguments)
+    def with_addresses(raw: list[Any], arrays: list[tuple[int, np.dtype]]) -> list[Any]:
         for index, dtype in arrays:
             array = raw[index]
             try:
@@ -84,9 +97,17 @@ def _bind(name: str, address: int, signature: list[str], settings: list[Any]) ->
                 raise TypeError(f"argument {index} of {name} must be a contiguous {dtype} array")
         return raw
 
-    fixed = with_addresses(settings, arrays_among(kinds[: len(settings)]))
-    arrays = arrays_among(kinds[len(settings) :])
-    return lambda *arguments: function(*fixed, *with_addresses(arguments, arrays))
+    if list(settings) != names[: len(settings)]:
+        raise TypeError(usage)
+    fixed = with_addresses(list(settings.values()), arrays_among(kinds[: len(settings)]))
+    free_arrays = arrays_among(kinds[len(settings) :])
+
+    def call(*unnamed: Any, **named: Any) -> Any:
+        if list(named) != names[len(fixed) + len(unnamed) :]:
+            raise TypeError(usage)
+        return function(*fixed, *with_addresses([*unnamed, *named.values()], free_arrays))
+
+    return call
 
 
 def host_processor() -> tuple[str, str]:
@@ -97,6 +118,7 @@ def host_processor() -> tuple[str, str]:
 
 
 def _load(module: str) -> tuple[Any, dict[str, dict[str, str]]]:
+    """Return an engine that holds a module's object code, and its kernels' signatures."""
     import llvmlite
     import llvmlite.binding as llvm
 
@@ -113,16 +135,15 @@ def _load(module: str) -> tuple[Any, dict[str, dict[str, str]]]:
     key = hashlib.sha256(f"{triple} {cpu} {features} {llvmlite.__version__}".encode())
     for source in sources:
         key.update(source.read_bytes())
-    name = f"{module}-{key.hexdigest()[:24]}"
 
-    entry = bytes(cache.fetch(name) or b"")
-    if not entry:
+    def compile_entry() -> bytes:
         from sv.native.compiler import compile_module
 
         signatures, code = compile_module(module, machine)
-        entry = json.dumps(signatures).encode() + b"\n" + code
-        cache.store(name, entry)
-    header, code = entry.split(b"\n", 1)
+        return json.dumps(signatures).encode() + b"\n" + code
+
+    entry = cache.fetch_or_make(f"{module}-{key.hexdigest()[:24]}", compile_entry)
+    header, code = bytes(entry).split(b"\n", 1)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()

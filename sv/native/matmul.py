@@ -8,7 +8,7 @@ from sv.native.simd import WIDE, load_wide, splat_wide, store
 def multiply(
     a: Floats, row_step: int, inner_step: int, b: Floats, out: Floats, rows: int, inner: int, columns: int, pitch: int
 ) -> None:
-    """out = A @ b, with A[i, k] at a[i * row_step + k * inner_step]. Rows come in fours, and columns in 64s.
+    """Set `out` to A @ b, with A[i, k] at a[i * row_step + k * inner_step]. Rows come in fours, and columns in 64s.
 
     Rows of b and out lie `pitch` apart, which should be no power of two: they would share cache sets.
     """

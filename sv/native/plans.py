@@ -7,7 +7,7 @@ import numpy as np
 
 @cache
 def fft_plan(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The roots of unity as (cos, sin) pairs, and the bit-reversed order of size/2 points."""
+    """Return the `size` roots of unity as (cos, sin) pairs, and the bit-reversed order of size/2 points."""
     order = np.zeros(1, np.int32)
     while len(order) < size // 2:
         order = np.concatenate([2 * order, 2 * order + 1])

@@ -22,5 +22,5 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     work = aligned(BLOCK_DEPTH * BLOCK_COLUMNS + round_up(rows, TILE_ROWS) * (BLOCK_DEPTH + BLOCK_COLUMNS))
     work[:] = 0
     out = np.empty((rows, columns), np.float32)
-    _kernels.product(left, right, out, rows, inner, columns, work)
+    _kernels.product(left=left, right=right, out=out, rows=rows, inner=inner, columns=columns, work=work)
     return out

@@ -11,13 +11,13 @@ _kernels = Kernels("sv.native.signal_kernels")
 
 
 def derive_seed(*parts: object) -> int:
-    """A 62-bit seed that is the same on every machine and in every process."""
+    """Return a 62-bit seed for these parts, which is the same on every machine and in every process."""
     text = "\0".join(map(str, parts)).encode(errors="surrogateescape")
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little") >> 2
 
 
 def gaussian(seed: int, count: int, first: int = 0) -> np.ndarray:
-    """`count` standard normal float32 values, from position `first` of the seed's stream."""
+    """Return `count` standard normal float32 values, from position `first` of the seed's stream."""
     require_count("the number of samples", count, 0, 1 << 40)
     skipped = first % 32
     values = np.empty(round_up(skipped + count, 32), np.float32)

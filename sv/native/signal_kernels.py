@@ -31,7 +31,7 @@ def _scramble(bits: Vec) -> Vec:
 
 @kernel
 def gaussian(seed: int, first: int, count: int, out: Floats) -> None:
-    """Values first to first + count of the seed's stream, both multiples of 32, by the Box-Muller method."""
+    """Write values `first` to `first + count` of the seed's stream, by the Box-Muller method. Both come in 32s."""
     for i in range(0, count, 32):
         state = _scramble(lane_numbers() + (first + i) // 2 + seed) ^ (seed >> 31)
         one = _scramble(state)
@@ -45,7 +45,7 @@ def gaussian(seed: int, first: int, count: int, out: Floats) -> None:
 
 @kernel
 def add_shorts(samples: Shorts, count: int, scale: float, out: Floats) -> None:
-    """out = samples + scale * out"""
+    """Set `out` to samples + scale * out."""
     factor = np.float32(scale)
     for i in range(count):
         out[i] = samples[i] + factor * out[i]
@@ -53,7 +53,7 @@ def add_shorts(samples: Shorts, count: int, scale: float, out: Floats) -> None:
 
 @kernel
 def sum_squares(samples: Floats, count: int) -> float:
-    """In short float32 runs, and in one order on every processor, which BLAS does not promise."""
+    """Return the sum of squares, added in one order on every processor, which BLAS does not promise."""
     total = 0.0
     whole = count & -32
     for start in range(0, whole, 4096):
@@ -69,7 +69,7 @@ def sum_squares(samples: Floats, count: int) -> float:
 
 @kernel
 def round_to_shorts(samples: Floats, count: int, out: Shorts) -> int:
-    """Returns 1 if the samples had to be scaled down to fit."""
+    """Write the samples in 16 bits, and return 1 if they had to be scaled down to fit."""
     highs = lows = splat(0.0)
     for i in range(0, count & -16, 16):
         highs = maximum(highs, load(samples, i))

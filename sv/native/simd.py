@@ -27,6 +27,8 @@ _ELEMENTS = {types.float32: ir.FloatType(), types.uint32: _I32, types.boolean: i
 
 
 class Vector(types.Type):
+    """This is Numba's type for `lanes` values of one element type."""
+
     def __init__(self, element: Any, lanes: int = LANES) -> None:
         self.element = element
         self.lanes = lanes
@@ -50,6 +52,7 @@ def _indices(values: Any) -> Any:
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    """Return the value as a vector, with a scalar copied to every lane."""
     if isinstance(kind, Vector):
         return value
     empty = ir.Constant(vector.llvm, ir.Undefined)
@@ -67,6 +70,8 @@ def _address(builder: Any, pointer: Any, index: Any, vector: Vector) -> Any:
 
 
 def _define(functions: list[Any], on_floats: Any, on_uints: Any = None, compares: bool = False) -> None:
+    """Teach Numba these binary functions on vectors, given how to emit them for floats and for unsigned integers."""
+
     def typer(left: Any, right: Any) -> Vector | None:
         vector = left if isinstance(left, Vector) else right
         if not isinstance(vector, Vector):
@@ -93,11 +98,11 @@ def _comparison(symbol: str) -> Callable[..., Any]:
 
 
 def maximum(left: Vec, right: Vec) -> Vec:
-    """The larger in each lane."""
+    """Return the larger value in each lane."""
 
 
 def minimum(left: Vec, right: Vec) -> Vec:
-    """The smaller in each lane."""
+    """Return the smaller value in each lane."""
 
 
 _define([operator.add, operator.iadd], _fusable("fadd"), ir.IRBuilder.add)
@@ -116,17 +121,28 @@ _define([minimum], lambda builder, a, b: builder.select(builder.fcmp_ordered("<"
 
 
 def _operation(result: Any, arguments: tuple[Any, ...], emit: Callable[..., Any]) -> tuple[Any, Callable[..., Any]]:
+    """Return what an intrinsic must: its signature, and a function that emits its code."""
     return result(*arguments), lambda context, builder, signature, values: emit(context, builder, *values)
 
 
 def _constructors(vector: Vector) -> tuple[Any, Any]:
+    """Return this vector type's `load` and `splat`."""
+
     @intrinsic
     def load(_: Any, pointer: Any, index: Any) -> Any:
-        return _operation(vector, (pointer, types.int64), lambda c, b, p, i: b.load(_address(b, p, i, vector), align=4))
+        """Return the vector at pointer[index]."""
+
+        def emit(context: Any, builder: Any, base: Any, offset: Any) -> Any:
+            return builder.load(_address(builder, base, offset, vector), align=4)
+
+        return _operation(vector, (pointer, types.int64), emit)
 
     @intrinsic
     def splat(_: Any, value: Any) -> Any:
-        return _operation(vector, (value,), lambda c, b, v: _spread(c, b, v, value, vector))
+        """Return a vector with this value in every lane."""
+        return _operation(
+            vector, (value,), lambda context, builder, given: _spread(context, builder, given, value, vector)
+        )
 
     return load, splat
 
@@ -138,6 +154,8 @@ load_wide, splat_wide = _constructors(Vector(types.float32, WIDE))
 
 @intrinsic
 def store(_: Any, pointer: Any, index: Any, vector: Any) -> Any:
+    """Write a vector at pointer[index]."""
+
     def emit(context: Any, builder: Any, base: Any, offset: Any, value: Any) -> None:
         builder.store(value, _address(builder, base, offset, vector), align=4)
 
@@ -146,13 +164,13 @@ def store(_: Any, pointer: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic
 def shifted(_: Any, pointer: Any, count: Any) -> Any:
-    """The pointer, `count` elements further on."""
-    return _operation(pointer, (pointer, types.int64), lambda c, b, p, n: b.gep(p, [n]))
+    """Return the pointer, `count` elements further on."""
+    return _operation(pointer, (pointer, types.int64), lambda context, builder, base, by: builder.gep(base, [by]))
 
 
 @intrinsic
 def on_cache_line(_: Any, pointer: Any) -> Any:
-    """The pointer, moved on by up to 15 floats so that no vector load spans two cache lines."""
+    """Return the pointer, moved on by up to 15 floats so that no vector load spans two cache lines."""
 
     def emit(context: Any, builder: Any, start: Any) -> Any:
         address = builder.ptrtoint(start, cgutils.intp_t)
@@ -163,6 +181,8 @@ def on_cache_line(_: Any, pointer: Any) -> Any:
 
 @intrinsic
 def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """Return `chosen` in the lanes where the mask is set, and `other` in the rest."""
+
     def emit(context: Any, builder: Any, condition: Any, a: Any, b: Any) -> Any:
         a = _spread(context, builder, a, chosen, _FLOATS)
         b = _spread(context, builder, b, other, _FLOATS)
@@ -173,8 +193,8 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
 @intrinsic
 def lane_numbers(_: Any) -> Any:
-    """0 to 15, as uint32."""
-    return _operation(_UINTS, (), lambda c, b: _indices(range(LANES)))
+    """Return 0 to 15, as uint32."""
+    return _operation(_UINTS, (), lambda context, builder: _indices(range(LANES)))
 
 
 def _unary(result: Any, emit: Callable[..., Any]) -> Any:
@@ -182,6 +202,8 @@ def _unary(result: Any, emit: Callable[..., Any]) -> Any:
 
 
 def _fold(combine: Callable[..., Any]) -> Any:
+    """Return an intrinsic that combines a vector's lanes into one value, pairwise and in a fixed order."""
+
     def emit(builder: Any, value: Any) -> Any:
         for half in (8, 4, 2, 1):
             value = combine(builder, value, builder.shuffle_vector(value, value, _indices(i ^ half for i in range(16))))
@@ -199,6 +221,7 @@ lane_max = _fold(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", 
 
 @intrinsic
 def sqrt(_: Any, vector: Any) -> Any:
+    """Return the square root in each lane."""
     name = f"llvm.sqrt.v{vector.lanes}f32"
     return _operation(vector, (vector,), lambda context, builder, v: _call(builder, name, vector.llvm, v))
 

@@ -17,7 +17,7 @@ _GUARD_FRAMES = 3  # the padding's innermost frames overlap the speech
 
 
 def quietest_noise(mel: np.ndarray) -> np.ndarray:
-    """The mean of the quietest 15% of the frames."""
+    """Return the (bins,) mean of the quietest 15% of the frames."""
     count = max(1, round(_QUIET_SHARE * len(mel)))
     mel = np.asarray(mel, np.float32)
     quietest = np.einsum("tb->t", mel).argpartition(count - 1)[:count]  # einsum is the fastest along short rows
@@ -25,7 +25,7 @@ def quietest_noise(mel: np.ndarray) -> np.ndarray:
 
 
 def split_padding(mel: np.ndarray, frames: int) -> tuple[np.ndarray, np.ndarray]:
-    """The energies less `frames` frames of noise alone at each end, and the mean of that noise."""
+    """Return the energies less `frames` frames of noise alone at each end, and the (bins,) mean of that noise."""
     if len(mel) <= 2 * frames:
         raise SvError(f"there are {len(mel)} frames, too few for {frames} of padding at each end")
     clear = max(frames - _GUARD_FRAMES, 1)
@@ -33,7 +33,10 @@ def split_padding(mel: np.ndarray, frames: int) -> tuple[np.ndarray, np.ndarray]
 
 
 def track_noise(mel: np.ndarray, window: int = TRACKER_FRAMES) -> np.ndarray:
-    """The noise in each frame: the mean of the quietest 15% of a centred window. It scales with the input."""
+    """Return the (frames, bins) noise: at each frame, the mean of the quietest 15% of a centred window.
+
+    `window` is in frames. The estimate scales with the input.
+    """
     check_matrix("the mel energies", mel)
     require_count("the window", window, 1, 1 << 30)
     mel = np.ascontiguousarray(mel, np.float32)
@@ -48,20 +51,34 @@ def track_noise(mel: np.ndarray, window: int = TRACKER_FRAMES) -> np.ndarray:
     starts = np.array([*range(0, count - window, max(window // _TRACKER_STEPS, 1)), count - window])
     limits = np.partition(loudness[starts[:, None] + np.arange(window)], quiet - 1)[:, quiet - 1].copy()
     knots = np.zeros((len(starts) + 1, bins), np.float32)
-    _kernels.quiet_means(mel, bins, loudness, starts, limits, len(starts), window, quiet, floor, knots)
+    _kernels.quiet_means(
+        mel=mel,
+        bins=bins,
+        loudness=loudness,
+        starts=starts,
+        limits=limits,
+        knots=len(starts),
+        window=window,
+        quiet=quiet,
+        floor=floor,
+        out=knots,
+    )
     noise = np.empty_like(mel)
-    _kernels.interpolate(knots, bins, starts, len(starts), window, count, noise)
+    _kernels.interpolate(rows=knots, bins=bins, starts=starts, knots=len(starts), window=window, count=count, out=noise)
     return noise
 
 
 def frame_snr(mel: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Each frame's mean ratio of energy to noise, over its bands and its two neighbours."""
+    """Return each frame's ratio of energy to noise, not in dB, averaged over its bands and its two neighbours."""
     ratio = np.einsum("tb->t", mel / noise) / (3 * mel.shape[1])
     return np.concatenate([ratio[:1], ratio[:-1]]) + ratio + np.concatenate([ratio[1:], ratio[-1:]])
 
 
 def detect_speech(mel: np.ndarray, noise: np.ndarray | None = None) -> np.ndarray:
-    """Frames of power energies that are 3 dB above the noise, and within 40 dB of the loudest."""
+    """Mark the frames of (frames, bins) power energies that are 3 dB above the noise and within 40 dB of the loudest.
+
+    The noise is (bins,) or (frames, bins). If it is not given, it is tracked.
+    """
     check_matrix("the mel energies", mel)
     if noise is not None and noise.shape not in (mel.shape, mel.shape[1:]):
         raise SvError(f"the noise has shape {noise.shape}, but the mel energies have {mel.shape}")

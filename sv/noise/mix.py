@@ -12,6 +12,7 @@ _MOST_DRAWS = 10_000  # enough to find one second of sound in an hour of silence
 
 
 def noise_power(speech_power: float, snr_db: float) -> float:
+    """Return the power of a noise that lies `snr_db` below speech of this power."""
     return speech_power * 10 ** (-snr_db / 10)
 
 
@@ -33,10 +34,10 @@ def draw_noise(source: NoiseSource, seed: int, count: int, pad: int = 0) -> np.n
 def add_noise(
     samples: np.ndarray, source: NoiseSource, power: float, *, seed: int = 0, pad: int = 0, rounded: bool = False
 ) -> np.ndarray:
-    """Type B: float32 samples plus noise of `power`, with `pad` samples of noise alone at each end.
+    """Return mono samples plus noise of `power`, in float32, with `pad` samples of noise alone at each end.
 
-    Padding does not change the noise that the speech gets. With `rounded`, the noise still has that power once the
-    result is stored in 16 bits.
+    This is the first paper's type B. Padding does not change the noise that the speech gets. With `rounded`, the noise
+    still has that power once the result is stored in 16 bits.
     """
     check_mono(samples)
     if not 0 <= power < np.inf or pad < 0:
@@ -55,5 +56,5 @@ def add_noise(
 
 
 def scale_spectrum(unit_spectrum: np.ndarray, power: float, *, use_power: bool) -> np.ndarray:
-    """Type A: the mean mel spectrum of a noise of `power`, from that at power 1."""
+    """Return the (bins,) mean mel spectrum of a noise of `power`, from that at power 1. This is type A noise."""
     return (unit_spectrum * (power if use_power else np.sqrt(power))).astype(np.float32)

@@ -25,7 +25,10 @@ def rounded_gain(samples: np.ndarray, noise: np.ndarray, power: float, *, is_whi
     high = 2 * (np.sqrt(power) + 1) / noise.std()
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        low, high = (middle, high) if added_power(middle) < power else (low, middle)
+        if added_power(middle) < power:
+            low = middle
+        else:
+            high = middle
     is_exact = abs(added_power(high) / power - 1) < 10 ** (_TOLERANCE_DB / 10) - 1
     if not is_exact or (power < LEAST_COLOURED_POWER and not is_white):
         raise SvError(f"at this SNR it has an RMS of {np.sqrt(power):.2g} steps, which 16 bits lose; give --float")

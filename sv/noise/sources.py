@@ -21,11 +21,12 @@ _taper = cache(np.hanning)
 
 
 def white(seed: int, start: int, count: int) -> np.ndarray:
+    """Return `count` float32 samples of white Gaussian noise of power 1. This function is itself a source."""
     return gaussian(seed, count, _ORIGIN + start)
 
 
 def coloured(magnitudes: np.ndarray) -> NoiseSource:
-    """Gaussian noise with the given spectrum, sampled evenly from 0 Hz to Nyquist."""
+    """Return a source of Gaussian noise with these magnitudes, which are spaced evenly from 0 Hz to Nyquist."""
     taps = np.fft.irfft(magnitudes)
     half = len(taps) // 2
     convolve = Convolver(np.concatenate([taps[half:], taps[:half]]) * _taper(len(taps)))
@@ -33,7 +34,7 @@ def coloured(magnitudes: np.ndarray) -> NoiseSource:
 
 
 def pink(rate: float) -> NoiseSource:
-    """Equal power in each octave from 20 Hz up, and none at 0 Hz."""
+    """Return a source at `rate` Hz with equal power in each octave from 20 Hz up, and none at 0 Hz."""
     require_range("the sample rate", rate, 1, limits.SAMPLE_RATE, "Hz")
     hertz = np.linspace(0, rate / 2, 2049)
     return coloured(np.sqrt(hertz) / np.maximum(hertz, _PINK_CORNER_HZ))
@@ -41,7 +42,7 @@ def pink(rate: float) -> NoiseSource:
 
 @dataclass(frozen=True, eq=False)
 class _Loop:
-    """Float32 samples, repeated without end. A stretch with less than `silent_power` counts as silent."""
+    """A loop repeats float32 samples without end. A stretch with less than `silent_power` counts as silent."""
 
     samples: np.ndarray
     silent_power: float
@@ -55,7 +56,7 @@ class _Loop:
 
 
 def recorded(samples: np.ndarray, region: tuple[float, float] = (0.0, 1.0)) -> NoiseSource:
-    """The stretch between two fractions of a recording, looped, from a seeded offset."""
+    """Return a source that loops the stretch between two fractions of a mono recording, from a seeded offset."""
     if not 0 <= region[0] < region[1] <= 1:
         raise SvError(f"the region {region[0]:g},{region[1]:g} is not two rising fractions from 0 to 1")
     check_mono(samples)

@@ -10,6 +10,8 @@ from sv.options import check_options, option
 
 @dataclass(frozen=True)
 class Subtraction:
+    """These are the two constants of spectral subtraction."""
+
     alpha: float = option(1.0, "Multiple of the noise that is subtracted.", within=(0, 100))
     beta: float = option(0.1, "Floor, as a fraction of the noisy energy.", within=(0, 0.999))
 
@@ -18,6 +20,7 @@ class Subtraction:
 
 
 def check_noise(noise: np.ndarray, bins: int) -> None:
+    """Refuse a noise that is not linear mel energies of shape (bins,) or (frames, bins)."""
     if noise.ndim not in (1, 2) or not noise.size:
         raise SvError(f"the noise must be a vector or a matrix, but its shape is {noise.shape}")
     if noise.shape[-1] != bins:
@@ -27,7 +30,10 @@ def check_noise(noise: np.ndarray, bins: int) -> None:
 
 
 def subtract(mel: np.ndarray, noise: np.ndarray, options: Subtraction) -> np.ndarray:
-    """max(Y - alpha N, beta Y) for (frames, bins) energies; the noise is (bins,) or (frames, bins)."""
+    """Return max(Y - alpha N, beta Y), the first paper's equation 2, for (frames, bins) energies Y.
+
+    The noise N is (bins,) or (frames, bins).
+    """
     check_matrix("the mel energies", mel)
     check_noise(noise, mel.shape[1])
     if noise.ndim == 2 and len(noise) != len(mel):

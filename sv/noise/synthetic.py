@@ -20,13 +20,13 @@ def _log_like_axis(rate: float) -> np.ndarray:
 
 
 def random_colour(rate: float, generator: np.random.Generator, depth: float = 1.0) -> NoiseSource:
-    """A tilt of -30 to +8 dB and a ripple of 4 dB, both times `depth`, on a log-like frequency axis."""
+    """Return a steady noise with a tilt of -30 to +8 dB and a ripple of 4 dB, both times `depth`."""
     decibels = depth * (generator.normal(0, 4, len(_KNOTS)) + _KNOTS * generator.uniform(-30, 8))
     return coloured(10 ** (np.interp(_log_like_axis(rate), _KNOTS, decibels) / 20))
 
 
 def random_clatter(rate: float, generator: np.random.Generator) -> NoiseSource:
-    """Steady noise, with about three decaying bursts a second of another colour. Each call draws new bursts."""
+    """Return a steady noise with about three decaying bursts a second of another colour. Each call draws new bursts."""
     steady = random_colour(rate, generator)
     bursts = random_colour(rate, generator, 0.7)
 
@@ -56,7 +56,7 @@ def random_babble(voices: Sequence[np.ndarray], generator: np.random.Generator) 
 
 
 def random_noise(number: int, rate: float, generator: np.random.Generator) -> NoiseSource:
-    """By turns: coloured, clattering, nearly white."""
+    """Return a coloured, a clattering or a nearly white noise, by turns as `number` rises."""
     if number % 3 == 1:
         return random_clatter(rate, generator)
     return random_colour(rate, generator, 0.3 if number % 3 else 1.0)

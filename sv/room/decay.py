@@ -25,13 +25,16 @@ def _energy_from_end(response: np.ndarray) -> np.ndarray:
 
 
 def decay_curve(response: np.ndarray) -> np.ndarray:
-    """Schroeder's backward integral, in dB below the total energy."""
+    """Return Schroeder's backward integral at each sample, in dB below the total energy."""
     remaining = _energy_from_end(response)[::-1]
     return 10 * np.log10(np.maximum(remaining / max(remaining[0], 1e-300), 1e-30))
 
 
 def measure_t60(response: np.ndarray, rate: float) -> float:
-    """T30: the line fitted from -5 to -35 dB of the decay curve, extended to 60 dB. 0 if there is no decay."""
+    """Return the T60 in seconds of a response at `rate` Hz, or 0 if it has no decay.
+
+    This is T30: the line fitted from -5 to -35 dB of the decay curve, extended to 60 dB.
+    """
     check_vector("the response", response)
     require_range("the sample rate", rate, 1e-9, np.inf, "Hz")
     energy = _energy_from_end(response)
@@ -43,7 +46,7 @@ def measure_t60(response: np.ndarray, rate: float) -> float:
 
 
 def predict_t60(size: Point, loss: np.ndarray) -> float:
-    """T60 for six walls that each keep exp(-loss) of the pressure.
+    """Return the T60 in seconds of a room of these sides in metres, whose six walls keep exp(-loss) of the pressure.
 
     Rays decay at a rate that depends on their direction; Sabine's and Eyring's formulas average that away.
     """

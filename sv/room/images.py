@@ -30,6 +30,7 @@ def _offsets(scene: Scene, numbers: np.ndarray) -> np.ndarray:
 
 
 def _pattern(scene: Scene) -> np.ndarray:
+    """Return the directivities, in the order in which the kernel add_images reads them."""
     shape = scene.radiation
     facing = math.radians(scene.azimuth or 0)
     turn = math.radians(scene.radiation.mic_azimuth)
@@ -56,7 +57,10 @@ def _reach(scene: Scene, seconds: float, order: int | None) -> float:
 
 
 class Images:
-    """The image sources within `seconds` and `order`, which can then be rendered for any walls."""
+    """These are the image sources within `seconds` and `order`, which can then be rendered for any walls.
+
+    `rate` is in Hz. So is `high_pass`, the cutoff of a filter on the reflections, where 0 means none.
+    """
 
     def __init__(
         self, scene: Scene, rate: float, *, seconds: float = math.inf, order: int | None = None, high_pass: float = 0.0

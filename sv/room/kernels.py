@@ -87,7 +87,7 @@ def decimate(grid: Floats, taps: Floats, width: int, count: int, out: Floats) ->
 
 @kernel
 def high_pass(signal: Floats, count: int, tangent: float) -> None:
-    """Second-order Butterworth, in place; `tangent` is tan(pi * cutoff / rate)."""
+    """Apply a second-order Butterworth high-pass filter in place. `tangent` is tan(pi * cutoff / rate)."""
     scale = 1 / (1 + math.sqrt(2) * tangent + tangent * tangent)
     a1 = 2 * (tangent * tangent - 1) * scale
     a2 = (1 - math.sqrt(2) * tangent + tangent * tangent) * scale

@@ -21,7 +21,10 @@ def find_direct_path(response: np.ndarray, rate: float) -> int:
 
 
 class Reverberator:
-    """By default the output keeps the input's length and power, and its timing along the direct path."""
+    """A reverberator convolves speech with a response whose direct path arrives at sample `direct`.
+
+    By default the output keeps the input's length and power, and its timing along the direct path.
+    """
 
     def __init__(
         self,
@@ -39,6 +42,7 @@ class Reverberator:
         self._extra = 0 if keep_length else len(response) - 1 - self._start
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
+        """Return mono samples as they are heard in the room, in float32."""
         check_mono(samples)
         count = len(samples) + self._extra
         if not self._keep_level:

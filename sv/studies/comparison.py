@@ -17,15 +17,15 @@ from sv.studies.people import trial_speakers
 CLEAN_FALSE_ACCEPT = 0.01
 
 
-class Place(NamedTuple):
-    """One row of a study."""
+class RowKey(NamedTuple):
+    """A key names one row of a study."""
 
     condition: str
     system: str
 
 
 class Estimate(NamedTuple):
-    """A figure in percent, and its 95% interval."""
+    """An estimate is a figure in percent, and its 95% interval."""
 
     value: float
     low: float
@@ -33,7 +33,7 @@ class Estimate(NamedTuple):
 
 
 class Carried(NamedTuple):
-    """The errors at a threshold that was set on clean speech."""
+    """These are the errors at a threshold that was set on clean speech."""
 
     threshold: float
     false_accepts: Estimate
@@ -42,7 +42,8 @@ class Carried(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Measures:
-    """One row's figures, on all trials. `draws` are its EERs in percent, one for each resample of the speakers.
+    """These are one row's figures on all trials. `draws` are its EERs in percent, one for each resample of the
+    speakers.
 
     `turned_away` counts the trials that had too little speech to be scored.
     """
@@ -56,13 +57,13 @@ class Measures:
 
 
 class Comparison:
-    """Every row's `measures`, from the same resamples, so that differences between rows are paired.
+    """A comparison has every row's `measures` from the same resamples, so that differences are paired.
 
     `files` has each row's scores. `clean_files` has, for the rows that carry a threshold, the clean scores that set it.
     """
 
     def __init__(
-        self, trials: Trials, data: DataDir, files: dict[Place, str], clean_files: dict[Place, str], seed: int
+        self, trials: Trials, data: DataDir, files: dict[RowKey, str], clean_files: dict[RowKey, str], seed: int
     ) -> None:
         self._trials = trials
         self._files = files
@@ -71,15 +72,19 @@ class Comparison:
         self.has_nontargets_enough = np.count_nonzero(~self._labels) * CLEAN_FALSE_ACCEPT >= 1
         thresholds = {path: self._threshold(path) for path in set(clean_files.values())}
         self.measures = {
-            place: self._measure(path, thresholds[clean_files[place]] if place in clean_files else None)
-            for place, path in files.items()
+            key: self._measure(path, thresholds[clean_files[key]] if key in clean_files else None)
+            for key, path in files.items()
         }
+
+    def _scores(self, path: str) -> np.ndarray:
+        scores, _ = load_scores(path, self._trials)
+        return scores
 
     def _roc(self, scores: np.ndarray) -> Roc:
         return Roc(scores[self._labels], scores[~self._labels])
 
     def _threshold(self, path: str) -> float:
-        roc = self._roc(load_scores(path, self._trials)[0])
+        roc = self._roc(self._scores(path))
         return roc.threshold_at(CLEAN_FALSE_ACCEPT) if self.has_nontargets_enough else roc.threshold
 
     def _estimate(self, value: float, draws: np.ndarray) -> Estimate:
@@ -95,7 +100,7 @@ class Comparison:
         )
 
     def _measure(self, path: str, threshold: float | None) -> Measures:
-        scores = load_scores(path, self._trials)[0]
+        scores = self._scores(path)
         roc = self._roc(scores)
         return Measures(
             eer=100 * roc.eer,
@@ -106,12 +111,12 @@ class Comparison:
             carried=None if threshold is None else self._carry(scores, threshold),
         )
 
-    def roc(self, place: Place) -> Roc:
+    def roc(self, key: RowKey) -> Roc:
         """Read one row's scores again, since holding them all would take too much memory."""
-        return self._roc(load_scores(self._files[place], self._trials)[0])
+        return self._roc(self._scores(self._files[key]))
 
-    def difference(self, place: Place, against: Place) -> Estimate:
+    def difference(self, key: RowKey, against: RowKey) -> Estimate:
         """Return one row's EER less another's, in points."""
-        own = self.measures[place]
+        own = self.measures[key]
         other = self.measures[against]
         return self._estimate(own.eer - other.eer, own.draws - other.draws)

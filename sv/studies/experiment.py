@@ -8,7 +8,7 @@ from sv.io.datadir import DataDir
 from sv.io.lists import format_rows
 from sv.io.outputs import Outputs
 from sv.io.trials import format_trials
-from sv.studies.protocols import Trial, shuffled
+from sv.studies.protocols import Trial, group_by_test, shuffled
 from sv.studies.splits import balanced_runs
 
 _MOST_TRAINING_UTTERANCES = 2000
@@ -16,7 +16,7 @@ _MOST_TRAINING_UTTERANCES = 2000
 
 @dataclass
 class Experiment:
-    """`speech` has every utterance that enrols or is tested, and `models` has each model's utterances.
+    """An experiment's `speech` has every utterance that enrols or is tested, and `models` each model's utterances.
 
     `notes` are headings and sentences for the report, which say how all this was chosen.
     """
@@ -29,20 +29,20 @@ class Experiment:
 
     @property
     def tests(self) -> list[str]:
-        """The utterances that are tested, in byte order."""
+        """Return the utterances that are tested, in byte order."""
         return sorted({test for _, test, _ in self.trials})
 
 
 @dataclass
 class Shard:
-    """One job's models and tests."""
+    """A shard is one job's models and tests."""
 
     models: dict[str, list[str]]
     tests: list[str]
 
     @property
     def enrolled(self) -> list[str]:
-        """The utterances that enrol."""
+        """Return the utterances that enrol."""
         return list(dict.fromkeys(chain.from_iterable(self.models.values())))
 
 
@@ -64,7 +64,8 @@ def make_shards(experiment: Experiment, most: int, seconds: dict[str, float]) ->
 
     A test that also enrols is in its model's shard, so that one job hears it in both roles.
     """
-    models = sorted(experiment.models.items(), key=lambda model: (model[1], model[0]))
+    by_utterances = sorted((keys, model) for model, keys in experiment.models.items())
+    models = [(model, keys) for keys, model in by_utterances]
     enrolled = set(chain.from_iterable(experiment.models.values()))
     tests = experiment.tests
     only_tested = [key for key in tests if key not in enrolled]
@@ -94,11 +95,10 @@ def write_experiment(outputs: Outputs, folder: str, experiment: Experiment, shar
     outputs.write(f"{folder}/models", _format_models(experiment.models))
     outputs.write(f"{folder}/trials", format_trials(experiment.trials))
     outputs.write(f"{folder}/notes", "".join(f"{name}: {text}\n" for name, text in experiment.notes.items()))
-    by_test: dict[str, list[Trial]] = {}
-    for trial in experiment.trials:
-        by_test.setdefault(trial[1], []).append(trial)
+    by_test = group_by_test(experiment.trials)
     for number, shard in enumerate(shards, 1):
         for name, keys in (("enrol", shard.enrolled), ("test", shard.tests), ("both", shard.enrolled + shard.tests)):
             speech.subset(keys).write(outputs, f"{folder}/{name}/{number}")
         outputs.write(f"{folder}/enrol/{number}.models", _format_models(shard.models))
-        outputs.write(f"{folder}/test/{number}.trials", format_trials(t for key in shard.tests for t in by_test[key]))
+        trials = (trial for key in shard.tests for trial in by_test[key])
+        outputs.write(f"{folder}/test/{number}.trials", format_trials(trials))

@@ -24,7 +24,11 @@ Curve = dict[str, tuple[float, float, float]]  # place on the x axis -> EER, low
 
 _STYLE = {
     "text.parse_math": False,  # a $ in a user's name is a dollar sign
-    **{"font.size": 9, "axes.grid": True, "grid.alpha": 0.3, "axes.spines.top": False, "axes.spines.right": False},
+    "font.size": 9,
+    "axes.grid": True,
+    "grid.alpha": 0.3,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
 }
 _DET_TICKS = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])
 _EER_TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50]
@@ -40,12 +44,12 @@ def _figure(columns: int = 1, width: float = 6.4, height: float = 4.0, rows: int
 
 
 def _legend(axes: Axes, labels: list[str]) -> None:
-    """Given outright, since Matplotlib hides a label that starts with an underscore."""
+    """Add a legend. Its labels are given outright, since Matplotlib hides one that starts with an underscore."""
     axes.legend(axes.get_lines()[: len(labels)], labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def render(figure: Figure, name: str) -> bytes:
-    """In the format of the name's suffix, with no date inside, so that a rerun gives the same bytes."""
+    """Return a figure in the format of the name's suffix, with no date inside, so that a rerun gives the same bytes."""
     suffix = "png" if name == "-" else PurePath(name).suffix[1:].lower()
     metadata: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
     if suffix not in metadata:
@@ -61,6 +65,7 @@ def render(figure: Figure, name: str) -> bytes:
 
 @styled
 def det_figure(systems: dict[str, Roc], title: str = "") -> Figure:
+    """Draw each system's misses against its false alarms, on normal-deviate axes."""
     figure, (axes,) = _figure(height=4.4)
     for number, roc in enumerate(systems.values()):
         miss, false_alarm = ndtri(np.clip(roc.corners, 1e-7, 1 - 1e-7))
@@ -144,28 +149,34 @@ def _draw_response(wave: Axes, decay: Axes, response: np.ndarray, rate: float) -
     )
 
 
+def _draw_plan(plan: Axes, scene: Scene) -> None:
+    length, width, height = scene.size
+    for name, (x, y, _), marker in (("source", scene.source, "o"), ("mic", scene.mic, "s")):
+        plan.plot(x, y, marker, clip_on=False)
+        plan.annotate(name, (x, y), xytext=(5, 6), textcoords="offset points")
+    if scene.azimuth is not None:
+        x, y, _ = scene.source
+        step = 0.18 * min(length, width) * np.exp(1j * np.radians(scene.azimuth))
+        plan.annotate("", (x + step.real, y + step.imag), (x, y), arrowprops={"arrowstyle": "->"})
+    plan.spines[:].set_visible(True)
+    plan.set(xlim=(0, length), ylim=(0, width), aspect="equal", xlabel="x (m)", ylabel="y (m)")
+    plan.set_title(f"Plan; {height:g} m high")
+
+
 @styled
 def response_figure(response: np.ndarray, rate: float, title: str, scene: Scene | None = None) -> Figure:
+    """Draw a response at `rate` Hz and its decay, and beside them the room's plan if there is a `scene`."""
     figure, axes = _figure(3 if scene else 2, 10 if scene else 7.5, 3.1)
     figure.suptitle(title)
     _draw_response(axes[-2], axes[-1], response, rate)
     if scene:
-        plan = axes[0]
-        (x, y, _) = scene.source
-        for name, point, marker in (("source", scene.source, "o"), ("mic", scene.mic, "s")):
-            plan.plot(*point[:2], marker, clip_on=False)
-            plan.annotate(name, (point[0], point[1]), xytext=(5, 6), textcoords="offset points")
-        if scene.azimuth is not None:
-            step = 0.18 * min(scene.size[:2]) * np.exp(1j * np.radians(scene.azimuth))
-            plan.annotate("", (x + step.real, y + step.imag), (x, y), arrowprops={"arrowstyle": "->"})
-        plan.spines[:].set_visible(True)
-        plan.set(xlim=(0, scene.size[0]), ylim=(0, scene.size[1]), aspect="equal", xlabel="x (m)", ylabel="y (m)")
-        plan.set_title(f"Plan; {scene.size[2]:g} m high")
+        _draw_plan(axes[0], scene)
     return figure
 
 
 @styled
 def waveform_figure(outline: Outline, title: str) -> Figure:
+    """Draw a recording's outline."""
     figure, (axes,) = _figure(width=9, height=3)
     axes.plot(outline.seconds, outline.values, linewidth=0.5)
     axes.set(xlabel="Time (s)", ylabel="Amplitude", title=title)
@@ -174,6 +185,7 @@ def waveform_figure(outline: Outline, title: str) -> Figure:
 
 @styled
 def array_figure(values: np.ndarray, title: str) -> Figure:
+    """Draw a vector as a line, or (frames, dim) values as an image, which is in dB if all are positive."""
     figure, (axes,) = _figure(width=9, height=3)
     axes.set_title(title)
     if values.ndim == 1:

@@ -40,9 +40,7 @@ def write_protocol(
             data.subset(keys).write(outputs, f"{folder}/{name}")
         if group not in protocol.trials:
             continue
-        trials: dict[str, list[protocols.Trial]] = {}
-        for trial in sorted(protocol.trials[group]) if role == "test" else ():
-            trials.setdefault(trial[1], []).append(trial)
+        trials = protocols.group_by_test(sorted(protocol.trials[group])) if role == "test" else {}
         for number, shard in enumerate(splits.split(data.subset(keys), jobs, seconds), 1):
             shard.write(outputs, f"{folder}/{name}/{number}")
             if trials:

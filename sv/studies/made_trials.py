@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import chain, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,28 +17,36 @@ from sv.system.pieces import FEWEST_PIECES
 _ENROLMENT_UTTERANCES = 5
 _MOST_STRANGERS = 100  # for each test, so that the trials do not grow with the square of the speakers
 
-Roles = tuple[list[str], list[str]]  # a speaker's utterances that may enrol, and those that may be tested
+
+class Roles(NamedTuple):
+    """These are a speaker's utterances that may enrol, and those that may be tested."""
+
+    enrolment: list[str]
+    tests: list[str]
 
 
 def _across_days(keys: list[str], days: dict[str, str]) -> Roles:
     """Enrol on the fullest day, and test on the others. A speaker with one day can only be a stranger."""
     counts = Counter(days[key] for key in keys if key in days)
     if len(counts) < 2:
-        return [], keys
+        return Roles([], keys)
     ((fullest, _),) = counts.most_common(1)
-    return [key for key in keys if days.get(key) == fullest], [key for key in keys if days.get(key, fullest) != fullest]
+    return Roles(
+        enrolment=[key for key in keys if days.get(key) == fullest],
+        tests=[key for key in keys if days.get(key, fullest) != fullest],
+    )
 
 
 def _in_one_sitting(keys: list[str]) -> Roles:
     count = min(_ENROLMENT_UTTERANCES, len(keys) - len(keys) // 2) if len(keys) > 1 else 0
-    return keys[:count], keys[count:]
+    return Roles(keys[:count], keys[count:])
 
 
 def _hold_back(data: DataDir, roles: dict[str, Roles], seed: int) -> list[str]:
     """Choose a quarter of each sex to train, or up to half if that is too little. Those who cannot enrol go first."""
     spk2utt = data.spk2utt
     groups = [
-        sorted(speakers, key=lambda speaker: bool(roles[speaker][0]))
+        sorted(speakers, key=lambda speaker: bool(roles[speaker].enrolment))
         for speakers in shuffled_by_gender(data, seed).values()
     ]
     chosen = [speaker for speakers in groups for speaker in speakers[: (len(speakers) + 1) // 4]]

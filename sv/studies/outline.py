@@ -11,7 +11,7 @@ COLUMNS = 4000  # over three times as many as a picture has pixels
 
 
 class Outline(NamedTuple):
-    """A line to draw: (points,) `seconds`, and (points, channels) `values` from -1 to 1."""
+    """An outline is a line to draw: (points,) `seconds`, and (points, channels) `values` from -1 to 1."""
 
     seconds: np.ndarray
     values: np.ndarray

@@ -28,7 +28,7 @@ _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 
 @dataclass(frozen=True)
 class Program:
-    """A shell command, which runs in `folder`. `title` is what messages call it, such as "the scorer ecapa"."""
+    """A program is a shell command that runs in `folder`. Messages call it `title`, such as "the scorer ecapa"."""
 
     title: str
     command: str
@@ -67,7 +67,7 @@ class Program:
 
 
 def _enrolment_directory(files: dict[str, str], models: dict[str, list[str]]) -> DataDir:
-    """Each model is a speaker. In Kaldi an utterance has one speaker, so one that enrols again gets another key."""
+    """Make each model a speaker. In Kaldi an utterance has one speaker, so one that enrols again gets another key."""
     data = DataDir("", {}, {})
     for model, keys in models.items():
         for key in keys:

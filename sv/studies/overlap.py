@@ -13,7 +13,7 @@ from sv.io.inputs import split_offset
 
 
 def _file_identity(path: str) -> Hashable:
-    """Every link to a file, and every way to write its path, gives the same."""
+    """Return something that is the same for every link to a file, and every way to write its path."""
     with suppress(OSError, ValueError):
         status = os.stat(path)
         return status.st_dev, status.st_ino
@@ -21,7 +21,7 @@ def _file_identity(path: str) -> Hashable:
 
 
 class _Stretch(NamedTuple):
-    """`place` identifies a file and an offset, or a whole command. `files` are the words of a command."""
+    """A stretch is one utterance. `place` identifies a file and an offset, or a command, whose words are `files`."""
 
     key: str
     place: Hashable

@@ -19,7 +19,7 @@ _MOST_CONTRADICTED = 0.01  # the share of either kind of trial whose label may g
 
 
 class Index:
-    """A corpus's utterances, by the names that lists use: a key, a path with any suffix or none, or a file's stem."""
+    """An index finds a corpus's utterances by the names that lists use: a key, a path with any suffix, or a stem."""
 
     def __init__(self, data: DataDir) -> None:
         self.data = data
@@ -41,7 +41,7 @@ class Index:
 
 
 class _Speech:
-    """The utterances that the trials use, gathered under the list's own names."""
+    """This gathers the utterances that the trials use, under the list's own names."""
 
     def __init__(self, name: str) -> None:
         self._data = DataDir(name, {}, {})
@@ -75,7 +75,7 @@ class _Speech:
 
 
 def _enrolment_of(model: str, index: Index, tested: set[str | None]) -> list[str]:
-    """A model is one of the corpus's speakers, who enrols on all that is no test, or else one of its utterances."""
+    """Return a model's utterances: all of a speaker's that are no test, or else the one that it is named for."""
     keys = index.spk2utt.get(model)
     if keys and keys != [model]:
         if untested := [key for key in keys if key not in tested]:
@@ -87,7 +87,8 @@ def _enrolment_of(model: str, index: Index, tested: set[str | None]) -> list[str
 
 
 def _agrees(sides: Sides, is_target: np.ndarray) -> bool:
-    return bool(np.mean(sides[0][~is_target] == sides[1][~is_target]) <= _MOST_CONTRADICTED)
+    """Tell whether nontarget trials are, but for a few, between different people."""
+    return bool(np.mean(sides.models[~is_target] == sides.tests[~is_target]) <= _MOST_CONTRADICTED)
 
 
 def _has_one_name_each(speech: DataDir, trials: Trials, models: dict[str, list[str]]) -> bool:
@@ -105,9 +106,9 @@ def _name_speakers(speech: DataDir, trials: Trials, models: dict[str, list[str]]
     except SvError:
         sides = trial_speakers(trials, {key: key for key in speech.utt2spk})
         how = "Only target trials show who is who, so a person may count as several, and intervals may be too narrow."
-    model_people = dict(zip(trials.model_index.tolist(), sides[0].tolist()))
+    model_people = dict(zip(trials.model_index.tolist(), sides.models.tolist()))
     people = {key: model_people[number] for number, model in enumerate(trials.models) for key in models[model]}
-    people |= {trials.tests[number]: person for number, person in zip(trials.test_index.tolist(), sides[1].tolist())}
+    people |= {trials.tests[number]: person for number, person in zip(trials.test_index.tolist(), sides.tests.tolist())}
     return replace(speech, utt2spk={key: f"person{people[key]}" for key in speech.utt2spk}, spk2gender={}), how
 
 

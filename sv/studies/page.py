@@ -13,7 +13,7 @@ Cell = str | tuple[str, ...]  # a tuple is a value, then smaller lines below it
 
 
 class Table(NamedTuple):
-    """A table of figures. Its first `headings` columns name its rows."""
+    """A table of figures has rows that its first `headings` columns name."""
 
     caption: str
     header: list[str]
@@ -41,7 +41,7 @@ def _cell(cell: Cell) -> str:
 
 
 class Page:
-    """A page that grows at its end. It keeps its figures as `files`, and its captioned `tables`, for other uses."""
+    """A page grows at its end. It keeps its figures as `files`, and its captioned `tables`, for other uses."""
 
     def __init__(self, title: str) -> None:
         self.title = title
@@ -50,9 +50,11 @@ class Page:
         self.files: dict[str, bytes] = {}
 
     def heading(self, text: str) -> None:
+        """Begin a section."""
         self._parts.append(f"<h2>{escape(text)}</h2>")
 
     def paragraph(self, text: str) -> None:
+        """Add plain text."""
         self._parts.append(f"<p>{escape(text)}</p>")
 
     def table(self, header: list[str], rows: list[list[Cell]], caption: str = "", headings: int = 1) -> None:
@@ -75,6 +77,7 @@ class Page:
         self._parts.append(f'<img width="{width}" alt="{escape(description)}" src="data:image/png;base64,{picture}">')
 
     def html(self) -> str:
+        """Return the whole page."""
         title = escape(self.title)
         head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{title}</title>'
         lines = ['<!doctype html><html lang="en">', f"<head>{head}<style>{_STYLE}</style></head>"]

@@ -2,25 +2,31 @@
 
 import re
 from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from sv.errors import SvError
 from sv.io.trials import Trials
 
-Sides = tuple[np.ndarray, np.ndarray]  # a number for the person behind each trial's model, and behind its test
-
 _DEEPEST_PREFIX = 8
 _MOST_BLOCKS = 2  # many lists try nobody against the other sex
 
 
+class Sides(NamedTuple):
+    """These (trials,) arrays number the person behind each trial's model, and the one behind its test."""
+
+    models: np.ndarray
+    tests: np.ndarray
+
+
 def _sides(trials: Trials, models: Iterable[Hashable], tests: Iterable[Hashable]) -> Sides:
-    """Number the trials' sides, given a name for the person behind each of their models and tests."""
+    """Return the trials' sides, given a name for the person behind each of their models and tests."""
     numbers: dict[Hashable, int] = {}
     model_people, test_people = (
         np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int32) for names in (models, tests)
     )
-    return model_people[trials.model_index], test_people[trials.test_index]
+    return Sides(model_people[trials.model_index], test_people[trials.test_index])
 
 
 def _components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
@@ -35,11 +41,11 @@ def _joined(sides: Sides, is_target: np.ndarray) -> Sides:
     """Make one person of the two sides of each target trial."""
     models, tests = sides
     people = _components(models[is_target], tests[is_target], max(models.max(), tests.max()) + 1)
-    return people[models], people[tests]
+    return Sides(people[models], people[tests])
 
 
 def _fits_labels(sides: Sides, is_target: np.ndarray) -> bool:
-    return np.array_equal(sides[0] == sides[1], is_target)
+    return np.array_equal(sides.models == sides.tests, is_target)
 
 
 def _from_prefixes(trials: Trials) -> Sides | None:
@@ -54,9 +60,9 @@ def _from_prefixes(trials: Trials) -> Sides | None:
 
 def _all_told_apart(sides: Sides, is_target: np.ndarray) -> bool:
     """Tell whether a nontarget trial separates every two target speakers, within each of at most two groups."""
-    speakers = np.unique(sides[0][is_target])
-    among = ~is_target & np.isin(sides[0], speakers) & np.isin(sides[1], speakers)
-    first, second = np.sort(np.searchsorted(speakers, [sides[0][among], sides[1][among]]), axis=0)
+    speakers = np.unique(sides.models[is_target])
+    among = ~is_target & np.isin(sides.models, speakers) & np.isin(sides.tests, speakers)
+    first, second = np.sort(np.searchsorted(speakers, [sides.models[among], sides.tests[among]]), axis=0)
     sizes = np.bincount(_components(first, second, len(speakers)))
     pairs = np.unique(first * len(speakers) + second)
     return len(sizes) <= _MOST_BLOCKS and len(pairs) == (sizes * (sizes - 1) // 2).sum()

@@ -8,7 +8,7 @@ from sv.io.datadir import DataDir, Segment
 from sv.io.lists import read_rows
 from sv.native.random import derive_seed
 
-Trial = tuple[str, str, bool]
+Trial = tuple[str, str, bool]  # a model, a test, and whether they are one speaker
 
 _ENROL = 6
 _TESTS = 6
@@ -23,7 +23,7 @@ _ROLES = {"train": "train", "ubm": "train", "enrol": "enrol", "enroll": "enrol",
 
 @dataclass
 class Protocol:
-    """`sets` maps names such as f/enrol to utterances. Each group has an enrol set, a test set and trials."""
+    """A protocol's `sets` map names such as f/enrol to utterances. Each group has enrol and test sets, and trials."""
 
     name: str
     sets: dict[str, list[str]] = field(default_factory=dict)
@@ -31,6 +31,7 @@ class Protocol:
 
     @property
     def groups(self) -> list[str]:
+        """Return the groups that are reported, such as f and m."""
         return [group for group in self.trials if group != "dev"]
 
     def learnt_and_tested(self) -> tuple[set[str], set[str]]:
@@ -39,6 +40,7 @@ class Protocol:
         return {key for keys in self.sets.values() for key in keys} - tested, tested
 
     def add_group(self, group: str, enrol: list[str], trials: list[Trial]) -> None:
+        """Add a group's enrolment and trials, and the test set that those imply."""
         if {is_target for *_, is_target in trials} != {True, False}:
             raise SvError(f"group {group} needs at least two speakers to try, each with two utterances or more")
         self.sets[f"{group}/enrol"] = enrol
@@ -47,17 +49,30 @@ class Protocol:
 
 
 def shuffled(keys: Iterable[str], seed: int, purpose: str) -> list[str]:
+    """Return keys in an order that depends only on the seed and the purpose."""
     return sorted(keys, key=lambda key: derive_seed(seed, purpose, key))
+
+
+def group_by_test(trials: Iterable[Trial]) -> dict[str, list[Trial]]:
+    """Return each test's trials, in their order."""
+    groups: dict[str, list[Trial]] = {}
+    for trial in trials:
+        _, test, _ = trial
+        groups.setdefault(test, []).append(trial)
+    return groups
 
 
 def all_pairs(
     models: Iterable[str], tests: Iterable[str], data: DataDir, genders: dict[str, str] | None = None
 ) -> list[Trial]:
-    """Every model against every test, or with `genders` those of its own gender."""
+    """Try every model on every test, or with `genders` on those of its own gender."""
     models = sorted(models)
     speakers = data.utt2spk
     return [
-        (m, t, m == speakers[t]) for t in tests for m in models if not genders or genders[m] == genders[speakers[t]]
+        (model, test, model == speakers[test])
+        for test in tests
+        for model in models
+        if not genders or genders[model] == genders[speakers[test]]
     ]
 
 
@@ -75,7 +90,7 @@ def shuffled_utterances(data: DataDir, seed: int) -> dict[str, list[str]]:
 
 
 def _enrol_and_test(speakers: list[str], utterances: dict[str, list[str]]) -> tuple[list[str], list[str]]:
-    """Six enrol and up to six test; a speaker with fewer than seven gives half to each."""
+    """Return six utterances of each speaker to enrol and up to six to test, or with fewer than seven, half each."""
     enrol = []
     test = []
     for keys in (utterances[speaker] for speaker in speakers):
@@ -88,7 +103,11 @@ def _enrol_and_test(speakers: list[str], utterances: dict[str, list[str]]) -> tu
 def noise_protocol(
     data: DataDir, seed: int, timit_targets: set[str] | None = None, *, open_set: bool = False, dev: bool = False
 ) -> Protocol:
-    """In an open set, as always in TIMIT, the impostors are people whom no training has heard."""
+    """Divide a corpus for the first paper's study, with a group for each gender.
+
+    `timit_targets` are TIMIT's training speakers. In an open set, as always in TIMIT, the impostors are people whom no
+    training has heard. `dev` adds a group of the background speakers.
+    """
     protocol = Protocol("TIMIT" if timit_targets else "other")
     utterances = shuffled_utterances(data, seed)
     background = []
@@ -96,7 +115,9 @@ def noise_protocol(
         others = [speaker for speaker in speakers if speaker not in (timit_targets or ())]
         spare = others[: len(others) // 4]
         others = others[len(others) // 4 :]
-        targets = sorted(set(speakers) & timit_targets) if timit_targets else others[:: 1 + open_set]
+        targets = others[::2] if open_set else others
+        if timit_targets:
+            targets = sorted(set(speakers) & timit_targets)
         enrol, test = _enrol_and_test(targets, utterances)
         if timit_targets:
             pool = [key for speaker in others for key in utterances[speaker]]
@@ -106,7 +127,8 @@ def noise_protocol(
             ]
         elif open_set:
             trials = [(data.utt2spk[key], key, True) for key in test]
-            trials += all_pairs(targets, _enrol_and_test(others[1::2], utterances)[1], data)
+            _, impostors = _enrol_and_test(others[1::2], utterances)
+            trials += all_pairs(targets, impostors, data)
         else:
             trials = all_pairs(targets, test, data)
         protocol.add_group(gender, enrol, trials)
@@ -121,11 +143,10 @@ def noise_protocol(
 def _read_manifest(path: str, data: DataDir) -> dict[str, list[str]]:
     sets: dict[str, list[str]] = {"train": [], "enrol": [], "test": []}
     for key, role in read_rows(path, "utterance train|enrol|test"):
-        if key not in data.utt2spk or role.lower() not in _ROLES:
-            raise SvError(
-                f"{path}, key {key}: "
-                + (f"{role!r} is not train, enrol or test" if key in data.utt2spk else "is not in the corpus")
-            )
+        if key not in data.utt2spk:
+            raise SvError(f"{path}, key {key}: is not in the corpus")
+        if role.lower() not in _ROLES:
+            raise SvError(f"{path}, key {key}: {role!r} is not train, enrol or test")
         sets[_ROLES[role.lower()]].append(key)
     train, enrol, test = ({data.utt2spk[key] for key in keys} for keys in sets.values())
     if both := train & (enrol | test):
@@ -134,6 +155,7 @@ def _read_manifest(path: str, data: DataDir) -> dict[str, list[str]]:
 
 
 def reverb_protocol(data: DataDir, seed: int, manifest: str | None = None) -> Protocol:
+    """Divide a corpus for the second paper's study: as the file `manifest` says, or with half the speakers training."""
     utterances = shuffled_utterances(data, seed)
     is_apasci_size = len(utterances) == _APASCI_SPEAKERS and min(map(len, utterances.values())) > _APASCI_ENROL
     if manifest:
@@ -148,17 +170,15 @@ def reverb_protocol(data: DataDir, seed: int, manifest: str | None = None) -> Pr
             sets["test"] += utterances[speaker][count:]
     if not sets["train"]:
         raise SvError("no speaker is left to train the UBM")
-    protocol = Protocol(
-        "manifest" if manifest else "APASCI-sized" if is_apasci_size else "other", {"all/train": sets["train"]}
-    )
-    protocol.add_group(
-        "all", sets["enrol"], all_pairs({data.utt2spk[key] for key in sets["enrol"]}, sets["test"], data)
-    )
+    name = "APASCI-sized" if is_apasci_size else "other"
+    protocol = Protocol("manifest" if manifest else name, {"all/train": sets["train"]})
+    enrolled = {data.utt2spk[key] for key in sets["enrol"]}
+    protocol.add_group("all", sets["enrol"], all_pairs(enrolled, sets["test"], data))
     return protocol
 
 
 def room_sample(training: DataDir, seconds: dict[str, float], seed: int) -> DataDir:
-    """Up to a minute of the training speech, and at most a quarter of it, to be heard in the room."""
+    """Return up to a minute of the training speech, and at most a quarter of it, to be heard in the room."""
     keys = shuffled(training.utt2spk, seed, "room")
     chosen = []
     left = min(_ROOM_SECONDS, sum(seconds[key] for key in keys) / 4)

@@ -21,7 +21,7 @@ _NOT_PLAIN_TEXT = re.compile(r"""'*( *[-=+@"]|# )""")
 
 
 class Row(NamedTuple):
-    """Error rates are in percent."""
+    """A row is one line of results.tsv. Its error rates are in percent."""
 
     condition: str
     system: str
@@ -35,16 +35,17 @@ class Row(NamedTuple):
 
     @property
     def summary(self) -> str:
+        """Return the EER and its interval as text."""
         return f"{self.eer:.1f} [{self.eer_low:.1f}, {self.eer_high:.1f}]"
 
 
-def place_of(path: str) -> tuple[str, str]:
+def condition_and_system(path: str) -> tuple[str, str]:
     """Return the condition and the system that a score file's path ends in."""
     return PurePath(path).parent.name, PurePath(path).name
 
 
 def _groups(trials: Trials, data: DataDir, speakers: Sides) -> dict[str, np.ndarray]:
-    """A gender's trials are those with that gender on both sides."""
+    """Mark the trials of all speakers, and of each gender, which are those with that gender on both sides."""
     labels = trials.labels()
     # A model is a speaker, an utterance, or a name whose person is known only from the tests.
     model_speakers = [model if model in data.spk2gender else data.utt2spk.get(model, "") for model in trials.models]
@@ -53,7 +54,7 @@ def _groups(trials: Trials, data: DataDir, speakers: Sides) -> dict[str, np.ndar
     groups = {"all": np.ones(len(trials), bool)}
     for gender in "fm":
         tests = (test_genders == gender)[trials.test_index]
-        models = (model_genders == gender)[trials.model_index] | np.isin(speakers[0], speakers[1][tests])
+        models = (model_genders == gender)[trials.model_index] | np.isin(speakers.models, speakers.tests[tests])
         chosen = models & tests
         if labels[chosen].any() and not labels[chosen].all():
             groups[gender] = chosen
@@ -61,33 +62,33 @@ def _groups(trials: Trials, data: DataDir, speakers: Sides) -> dict[str, np.ndar
 
 
 def evaluate(trials: Trials, data: DataDir, score_files: list[str], seed: int) -> Iterator[Row]:
-    """Each file's path ends in condition/system."""
+    """Yield a row for each score file and group. Each file's path ends in CONDITION/SYSTEM."""
     labels = trials.labels()
     speakers = trial_speakers(trials, data.utt2spk)
     groups = _groups(trials, data, speakers)
     resamples = {
-        name: SpeakerBootstrap(speakers[0][rows], speakers[1][rows], labels[rows], seed=seed)
+        name: SpeakerBootstrap(speakers.models[rows], speakers.tests[rows], labels[rows], seed=seed)
         for name, rows in groups.items()
     }
     for path in score_files:
-        scores = load_scores(path, trials)[0]
+        scores, _ = load_scores(path, trials)
         for name, rows in groups.items():
             roc = Roc(scores[rows & labels], scores[rows & ~labels])
             low, high = interval(100 * resamples[name].eers(scores[rows]), resamples[name].target_speakers)
             yield Row(
-                *place_of(path),
-                name,
-                100 * roc.eer,
-                low,
-                high,
-                min_dcf(roc, Costs()),
-                len(roc.targets),
-                len(roc.nontargets),
+                *condition_and_system(path),
+                group=name,
+                eer=100 * roc.eer,
+                eer_low=low,
+                eer_high=high,
+                min_dcf=min_dcf(roc, Costs()),
+                targets=len(roc.targets),
+                nontargets=len(roc.nontargets),
             )
 
 
 def _as_text(name: str) -> str:
-    """An apostrophe keeps a spreadsheet from taking a name for a formula or a quotation."""
+    """Return a name as a cell. An apostrophe keeps a spreadsheet from taking it for a formula or a quotation."""
     if re.search(r"[\t\r\n]", name):
         raise SvError(f"the name {name!r} holds a tab or a line break, which results.tsv cannot")
     return "'" + name if _NOT_PLAIN_TEXT.match(name) else name
@@ -112,23 +113,26 @@ def format_results(rows: list[Row]) -> str:
     return format_cells([Row._fields, *rows], names=3)
 
 
+def _parse_row(cells: list[str]) -> Row:
+    condition, system, group, *figures, targets, nontargets = cells
+    eer, low, high, cost = map(float, figures)
+    return Row(_name(condition), _name(system), group, eer, low, high, cost, int(targets), int(nontargets))
+
+
 def read_results(path: str) -> list[Row]:
     """Read what format_results wrote."""
     lines = [line.split("\t") for _, line in read_lines(path)]
     with blame(path):
         try:
             if tuple(lines[0]) == Row._fields:
-                return [
-                    Row(_name(c), _name(s), g, float(e), float(lo), float(hi), float(d), int(t), int(n))
-                    for c, s, g, e, lo, hi, d, t, n in lines[1:]
-                ]
+                return [_parse_row(cells) for cells in lines[1:]]
         except (ValueError, IndexError):
             pass
         raise SvError("is not a results.tsv that sv tabulate wrote")
 
 
 def readable_table(rows: list[Row]) -> str:
-    """All trials together; systems down the side, and at most five conditions across."""
+    """Lay out the rows of all trials, with systems down the side and at most five conditions across."""
     cells = {(row.condition, row.system): row.summary for row in rows if row.group == "all"}
     conditions = list(dict.fromkeys(condition for condition, _ in cells))
     lines = [f"EER in % [95% interval], on {rows[0].targets} target and {rows[0].nontargets} nontarget trials"]

@@ -1,7 +1,7 @@
 """The robustness recipe's own part of its report."""
 
 from sv.studies import sections
-from sv.studies.comparison import Place
+from sv.studies.comparison import RowKey
 from sv.studies.page import Cell, Page
 from sv.studies.study import Study, with_interval
 
@@ -20,15 +20,15 @@ def robustness_report(study: Study, notes: dict[str, str]) -> Page:
     page.heading("Equal error rates")
     sections.heat_map(page, study)
 
-    def eer(place: Place) -> Cell:
-        estimate = study.eer(*place)
+    def eer(key: RowKey) -> Cell:
+        estimate = study.eer(*key)
         return with_interval(estimate) if estimate else ""
 
-    def enhanced(place: Place) -> Cell:
-        return sections.difference_cell(study, place, place._replace(system=place.system.partition("+")[0]))
+    def enhanced(key: RowKey) -> Cell:
+        return sections.difference_cell(study, key, key._replace(system=key.system.partition("+")[0]))
 
-    def in_place(place: Place) -> Cell:
-        return sections.difference_cell(study, place, place._replace(condition=place.condition.removesuffix(_IN_PLACE)))
+    def in_place(key: RowKey) -> Cell:
+        return sections.difference_cell(study, key, key._replace(condition=key.condition.removesuffix(_IN_PLACE)))
 
     sections.grid(page, study, "EER in %, and its 95% interval", eer)
     stars = "in points; * where the 95% interval leaves out zero"

@@ -3,42 +3,42 @@
 from collections.abc import Callable
 
 from sv.studies import figures
-from sv.studies.comparison import CLEAN_FALSE_ACCEPT, Place
+from sv.studies.comparison import CLEAN_FALSE_ACCEPT, RowKey
 from sv.studies.page import Cell, Page
 from sv.studies.study import Study, with_interval
 
 _MOST_CURVES = 8  # in one figure
 
 
-def grid(page: Page, study: Study, caption: str, cell: Callable[[Place], Cell | None]) -> None:
+def grid(page: Page, study: Study, caption: str, cell: Callable[[RowKey], Cell | None]) -> None:
     """Add a table of cell(row) for each condition and system, less the lines and columns that would be empty."""
-    cells = {place: text for place in study.comparison.measures if (text := cell(place))}
-    conditions = list(dict.fromkeys(place.condition for place in cells))
-    systems = list(dict.fromkeys(place.system for place in cells))
+    cells = {key: text for key in study.comparison.measures if (text := cell(key))}
+    conditions = list(dict.fromkeys(key.condition for key in cells))
+    systems = list(dict.fromkeys(key.system for key in cells))
     if not cells:
         return
     # The longer list runs down the page.
     if len(systems) > len(conditions):
         header = ["System", *conditions]
-        rows = [[system, *(cells.get(Place(each, system), "") for each in conditions)] for system in systems]
+        rows = [[system, *(cells.get(RowKey(each, system), "") for each in conditions)] for system in systems]
     else:
         header = ["Condition", *systems]
-        rows = [[condition, *(cells.get(Place(condition, each), "") for each in systems)] for condition in conditions]
+        rows = [[condition, *(cells.get(RowKey(condition, each), "") for each in systems)] for condition in conditions]
     page.table(header, rows, caption)
 
 
-def difference_cell(study: Study, place: Place, against: Place) -> Cell:
+def difference_cell(study: Study, key: RowKey, against: RowKey) -> Cell:
     """Return the cell for one row's EER less another's. A star marks an interval that leaves out zero."""
-    if against not in study.comparison.measures or against == place:
+    if against not in study.comparison.measures or against == key:
         return ""
-    difference = study.difference(place, against)
+    difference = study.difference(key, against)
     value, bounds = with_interval(difference, "+.1f")
     return value + " *" * (difference.low > 0 or difference.high < 0), bounds
 
 
 def heat_map(page: Page, study: Study) -> None:
     """Add every row's EER as one picture."""
-    eers = {place: measures.eer for place, measures in study.comparison.measures.items()}
+    eers = {key: measures.eer for key, measures in study.comparison.measures.items()}
     figure = figures.heat_figure(study.conditions, study.systems(*study.conditions), eers)
     page.figure("heat_map", figure, "The EER of each system in each condition")
 
@@ -49,10 +49,10 @@ def baseline_differences(page: Page, study: Study) -> None:
     if not baselines:
         return
 
-    def cell(place: Place) -> Cell:
-        if place.system == baselines.get(place.condition):
+    def cell(key: RowKey) -> Cell:
+        if key.system == baselines.get(key.condition):
             return "baseline"
-        return difference_cell(study, place, place._replace(system=study.baseline(place.condition)))
+        return difference_cell(study, key, key._replace(system=study.baseline(key.condition)))
 
     page.heading("Differences from the baseline")
     page.paragraph(
@@ -64,7 +64,7 @@ def baseline_differences(page: Page, study: Study) -> None:
 
 def carried_thresholds(page: Page, study: Study) -> None:
     """Add the errors that each row makes at its system's clean threshold."""
-    carried = {place: each.carried for place, each in study.comparison.measures.items() if each.carried}
+    carried = {key: each.carried for key, each in study.comparison.measures.items() if each.carried}
     if not carried:
         return
     is_fixed_rate = study.comparison.has_nontargets_enough
@@ -75,7 +75,7 @@ def carried_thresholds(page: Page, study: Study) -> None:
         "The intervals take the threshold as given."
     )
     for title, errors in (("False accepts", "false_accepts"), ("Misses", "misses")):
-        cells = {place: with_interval(getattr(each, errors)) for place, each in carried.items()}
+        cells = {key: with_interval(getattr(each, errors)) for key, each in carried.items()}
         grid(page, study, f"{title} in %, at the threshold that {where} on clean speech", cells.get)
 
 
@@ -91,19 +91,19 @@ def costs(page: Page, study: Study) -> None:
         page,
         study,
         "minDCF, for a target prior of 0.01 and unit costs",
-        lambda place: f"{study.cells[place.condition, place.system, 'all'].min_dcf:.3f}",
+        lambda key: f"{study.cells[key.condition, key.system, 'all'].min_dcf:.3f}",
     )
     grid(
         page,
         study,
         "Cllr in bits",
-        lambda place: (f"{measures[place].cllr:.3f}", f"least {measures[place].min_cllr:.3f}"),
+        lambda key: (f"{measures[key].cllr:.3f}", f"least {measures[key].min_cllr:.3f}"),
     )
     grid(
         page,
         study,
         "Trials with too little speech on either side, which are rejected and counted so in every figure",
-        lambda place: str(measures[place].turned_away or ""),
+        lambda key: str(measures[key].turned_away or ""),
     )
 
 

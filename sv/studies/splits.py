@@ -12,7 +12,7 @@ from sv.io.objects import load
 
 
 def measure(location: str) -> tuple[float, int]:
-    """A recording's seconds and sample rate, from its header where that has them."""
+    """Return a recording's seconds and sample rate, from its header where that has them."""
     import soundfile
 
     if os.path.isfile(location):
@@ -28,6 +28,7 @@ def measure(location: str) -> tuple[float, int]:
 
 
 def measure_recordings(data: DataDir) -> dict[str, tuple[float, int]]:
+    """Return each recording's seconds and sample rate."""
     measured = {}
     for key, location in data.recordings.items():
         with blame(data.name, key):
@@ -36,7 +37,7 @@ def measure_recordings(data: DataDir) -> dict[str, tuple[float, int]]:
 
 
 def durations(data: DataDir, measured: dict[str, tuple[float, int]] | None = None) -> dict[str, float]:
-    """Seconds by utterance. Audio is opened only where the segments do not say."""
+    """Return each utterance's seconds. Audio is opened only where the segments do not say."""
     if not measured and (not data.segments or any(segment.end < 0 for segment in data.segments.values())):
         measured = measure_recordings(data)
     whole = {key: seconds for key, (seconds, _) in (measured or {}).items()}
@@ -47,7 +48,7 @@ def durations(data: DataDir, measured: dict[str, tuple[float, int]] | None = Non
 
 
 def split(data: DataDir, count: int, seconds: dict[str, float], *, by_speaker: bool = True) -> list[DataDir]:
-    """Shards of about equal duration. They are consecutive, so joining them gives one order for any count."""
+    """Return shards of about equal duration. They are consecutive, so joining them gives one order for any count."""
     units = list(data.spk2utt.values()) if by_speaker else [[key] for key in sorted(data.utt2spk)]
     if count > len(units):
         raise SvError(

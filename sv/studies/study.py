@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from sv.studies import figures
-from sv.studies.comparison import Comparison, Estimate, Place
+from sv.studies.comparison import Comparison, Estimate, RowKey
 from sv.studies.page import Cell, Page
 from sv.studies.results import Row, format_cells
 
@@ -22,7 +22,10 @@ def with_interval(estimate: Estimate, form: str = ".1f") -> tuple[str, str]:
 
 
 class Study:
-    """In each condition, systems are compared with the first of `baselines` that it has, or else with its first."""
+    """A study holds the rows of results.tsv, and the comparison of their scores.
+
+    In each condition, systems are compared with the first of `baselines` that it has, or else with its first.
+    """
 
     def __init__(self, rows: list[Row], comparison: Comparison, baselines: Sequence[str]) -> None:
         self.rows = rows
@@ -30,7 +33,7 @@ class Study:
         self.cells = {(row.condition, row.system, row.group): row for row in rows}
         self.conditions = list(dict.fromkeys(row.condition for row in rows))
         self._baselines = baselines
-        self._differences: dict[tuple[Place, Place], Estimate] = {}
+        self._differences: dict[tuple[RowKey, RowKey], Estimate] = {}
 
     def systems(self, *conditions: str) -> list[str]:
         """Return the systems that have a row in any of these conditions."""
@@ -42,7 +45,7 @@ class Study:
         if not row:
             return None
         # Rounding results.tsv's figure a second time could disagree with the pictures in the last digit.
-        value = self.comparison.measures[Place(condition, system)].eer if group == "all" else row.eer
+        value = self.comparison.measures[RowKey(condition, system)].eer if group == "all" else row.eer
         return Estimate(value, row.eer_low, row.eer_high)
 
     def baseline(self, condition: str) -> str:
@@ -50,10 +53,10 @@ class Study:
         present = self.systems(condition)
         return next((system for system in self._baselines if system in present), present[0])
 
-    def difference(self, place: Place, against: Place) -> Estimate:
+    def difference(self, key: RowKey, against: RowKey) -> Estimate:
         """Return one row's EER less another's, and keep it for format_differences."""
-        self._differences[place, against] = self.comparison.difference(place, against)
-        return self._differences[place, against]
+        self._differences[key, against] = self.comparison.difference(key, against)
+        return self._differences[key, against]
 
     def eer_table(
         self, page: Page, caption: str, columns: dict[str, str], systems: list[str],
@@ -75,14 +78,14 @@ class Study:
 
     def det(self, page: Page, condition: str, systems: list[str], name: str) -> None:
         """Add these systems' DET curves, as the figure det_NAME."""
-        rocs = {system: self.comparison.roc(Place(condition, system)) for system in systems}
+        rocs = {system: self.comparison.roc(RowKey(condition, system)) for system in systems}
         page.figure(f"det_{name}", figures.det_figure(rocs, condition), f"DET curves for {condition}")
 
     def format_measures(self) -> str:
         """Return the text of measures.tsv. A row that carries no threshold has empty cells for it."""
         lines: list[Sequence[object]] = [_MEASURES]
-        for place, measures in self.comparison.measures.items():
-            line: list[object] = [*place, measures.cllr, measures.min_cllr, measures.turned_away]
+        for key, measures in self.comparison.measures.items():
+            line: list[object] = [*key, measures.cllr, measures.min_cllr, measures.turned_away]
             if carried := measures.carried:
                 line += [f"{carried.threshold:.9g}", *carried.false_accepts, *carried.misses]
             lines.append(line + [""] * (len(_MEASURES) - len(line)))
@@ -90,5 +93,5 @@ class Study:
 
     def format_differences(self) -> str:
         """Return the text of differences.tsv, which has every difference that the report shows."""
-        lines = [(*place, *against, *estimate) for (place, against), estimate in self._differences.items()]
+        lines = [(*key, *against, *estimate) for (key, against), estimate in self._differences.items()]
         return format_cells([_DIFFERENCES, *lines], names=4)

@@ -15,7 +15,7 @@ _SILENT = "its first channel is silent; take it out"
 
 
 class Glance(NamedTuple):
-    """What is known of one utterance. `is_plain` says that its file is a mono 16-bit WAV, which any program reads."""
+    """This is what is known of one utterance. `is_plain` says that its file is a mono 16-bit WAV."""
 
     seconds: float
     rate: int

@@ -12,7 +12,7 @@ from sv.gmm.model import DiagGmm
 
 @dataclass(frozen=True, eq=False)
 class Speaker:
-    """An enrolled person.
+    """A speaker is an enrolled person.
 
     A vector model begins with its system's signature. A GMM has the settings of its front end beside it, unless it
     comes from a bare DiagGmm.
@@ -24,27 +24,30 @@ class Speaker:
 
 
 class System(Protocol):
-    """Samples are mono, on the 16-bit scale and at `rate`. Random draws depend on a recording's `key`."""
+    """A system enrols and scores. Samples are mono, on the 16-bit scale and at `rate`.
+
+    Random draws depend on a recording's `key`.
+    """
 
     @property
     def rate(self) -> int:
-        """The sample rate that it takes, in Hz."""
+        """Return the sample rate that it takes, in Hz."""
 
     @property
     def may_fork(self) -> bool:
-        """Whether forked workers can share it."""
+        """Tell whether forked workers can share it."""
 
     @property
     def calibration(self) -> Calibration | None:
-        """How strangers score, if that is known."""
+        """Return how strangers score, if that is known."""
 
     @property
     def long_pause_seconds(self) -> float:
-        """A stretch without speech that lasts this long is cut out first."""
+        """Return how long a stretch without speech must last to be cut out first."""
 
     @property
     def lowest_likeness(self) -> float:
-        """The likeness below which two recordings are clearly of different people."""
+        """Return the likeness below which two recordings are clearly of different people."""
 
     def statistics(self, samples: np.ndarray, key: str) -> Any:
         """Return what one enrolment recording gives. A speaker's statistics add up."""

@@ -18,7 +18,10 @@ FALSE_ACCEPT_PERCENT = 1.0
 
 @dataclass(frozen=True)
 class Decision:
-    """`name` is who was recognised, or None. `score` is the best speaker's. `cause` says why none was computed."""
+    """A decision's `name` is who was recognised, or None, and its `score` is the best speaker's.
+
+    Where no score could be computed, `cause` says why.
+    """
 
     name: str | None
     score: float
@@ -28,10 +31,11 @@ class Decision:
 
     @property
     def accepted(self) -> bool:
+        """Tell whether anybody was recognised."""
         return self.name is not None
 
     def __bool__(self) -> bool:
-        """`if verify(...)` must not let everyone in."""
+        """Be true only on acceptance, so that `if verify(...)` does not let everyone in."""
         return self.accepted
 
 
@@ -56,7 +60,7 @@ def accepts(scores: np.ndarray, threshold: float) -> np.ndarray:
 
 
 class Gallery:
-    """Named speakers, ready to be compared with any number of recordings.
+    """A gallery holds named speakers, ready to be compared with any number of recordings.
 
     `false_accept` is the percentage of strangers who are taken for any of them. `threshold` is a score in its place.
     `checked` says that load_speakers was given this system, and so has refused any other's speakers already.

@@ -21,7 +21,7 @@ _TRUSTED_SECONDS = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What recordings give toward a speaker. `statistics` is None where none of them holds enough speech."""
+    """Evidence is what recordings give toward a speaker. `statistics` is None where none holds enough speech."""
 
     statistics: Any
     speech_seconds: float
@@ -37,7 +37,7 @@ class Evidence:
 
 
 def gather_evidence(system: System, key: str, value: Value) -> Evidence:
-    """Take one mono recording at the system's rate."""
+    """Return the evidence in one mono recording at the system's rate."""
     speech = listen(system, value)
     return Evidence(None if speech.shortage else system.statistics(speech.samples, key), speech.seconds)
 

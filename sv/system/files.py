@@ -13,7 +13,7 @@ from sv.embedding.catalogue import locate
 from sv.embedding.network import NetworkExtractor, same_fingerprint
 from sv.errors import SvError, blame, check_vector, require_range
 from sv.frontend.acoustics import TRAITS, TraitReader
-from sv.io.bundles import Bundle, decode_bundle, encode_bundle
+from sv.io.bundles import Bundle, decode_bundle, encode_bundle, has_mark
 from sv.io.outputs import Outputs
 from sv.system import version1
 from sv.system.stored_values import directions, finite_array, with_tuples
@@ -21,6 +21,11 @@ from sv.system.vectors import Locals, VectorSystem
 
 MARK = "sv-robust-system"
 VERSION = 2
+
+
+def is_system(head: bytes) -> bool:
+    """Tell whether a file that begins with these bytes is a trained system, of any format."""
+    return has_mark(head, MARK)
 
 
 def _pack_network(system: VectorSystem, network: NetworkExtractor) -> Bundle:
@@ -86,9 +91,9 @@ def encode_system(system: VectorSystem) -> bytes:
     if isinstance(system.extractor, NetworkExtractor):
         bundle = _pack_network(system, system.extractor)
     else:
-        from sv.system import trained_files
+        from sv.system.kinds import kind_of_system
 
-        bundle = trained_files.pack(system)
+        bundle = kind_of_system(system).pack(system)
     _pack_decisions(system, bundle)
     return encode_bundle(MARK, VERSION, bundle)
 
@@ -99,9 +104,9 @@ def decode_system(data: bytes, network: NetworkExtractor | None = None) -> Vecto
         bundle = version1.migrate(data) or decode_bundle(MARK, VERSION, data)
         if "network" in bundle.settings:
             return _unpack_decisions(_unpack_network(bundle, network or _open_network(bundle)), bundle)
-        from sv.system import trained_files  # only now: it imports most of sv, which would slow a network's start
+        from sv.system.kinds import kind_in_bundle  # it imports most of sv, which would slow a network's start
 
-        return _unpack_decisions(trained_files.unpack(bundle), bundle)
+        return _unpack_decisions(kind_in_bundle(bundle).unpack(bundle), bundle)
     except (LookupError, ValueError, TypeError, AttributeError, OverflowError, StopIteration) as error:
         raise SvError(f"the system is cut short or damaged ({error})") from None
 

@@ -45,13 +45,13 @@ def load_system(name: str | os.PathLike[str], *, front_end: str | None = None) -
         data = read_bytes(name)
         if data.startswith(_ONNX_START):
             return network_system(NetworkExtractor(data, front_end))
-        if data.startswith(speaker_files.MARK.encode()):
+        if speaker_files.is_speaker(data):
             raise SvError(_IS_A_SPEAKER)
         if is_object(data[:16]) and b"<DiagGMM>" in data[:32]:
             raise SvError("is a GMM, which only enrol, verify and identify take as a system, and with --feat-config")
         if is_audio(data[:16]):
             raise SvError("is a recording, but the SYSTEM, such as campplus, comes first")
-        if not data.startswith(files.MARK.encode()):
+        if not files.is_system(data):
             raise SvError("is not a system from train-robust, nor an ONNX network")
         if front_end:
             raise SvError("carries its own front end, so --front-end has no effect")

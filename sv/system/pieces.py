@@ -23,7 +23,7 @@ PIECE_SECONDS = 8
 
 
 class Recording(NamedTuple):
-    """Mono samples on the 16-bit scale. `speaker` and `gender` are empty where they are not known."""
+    """A recording has mono samples on the 16-bit scale. `speaker` and `gender` are empty where they are not known."""
 
     key: str
     samples: np.ndarray
@@ -50,13 +50,14 @@ def require_pieces(pieces: list[Recording]) -> None:
 
 
 def sample_pieces(recordings: Iterable[Recording], conditions: Conditions) -> list[Recording]:
-    """A seeded sample, the same in any order, of the recordings cut to about a test's length."""
+    """Cut the recordings to at most PIECE_SECONDS, and return a seeded sample that is the same in any order."""
 
     def pieces(recording: Recording) -> Iterable[Recording]:
         parts = np.array_split(recording.samples, -(-len(recording.samples) // (PIECE_SECONDS * conditions.rate)))
         for number, part in enumerate(parts):
             if len(parts) == 1 or part.min() < part.max():
-                yield recording._replace(key=recording.key + f"#{number}" * (number > 0), samples=part.copy())
+                key = f"{recording.key}#{number}" if number else recording.key
+                yield recording._replace(key=key, samples=part.copy())
 
     everything = (piece for recording in recordings for piece in pieces(recording))
     return heapq.nsmallest(

@@ -28,9 +28,9 @@ _CUT_SECONDS = (1.5, 2, 3, 3, 3, 5, 5, 8)  # of the speakers in each place
 
 @dataclass(frozen=True, eq=False)
 class Cast:
-    """For each recording of a rehearsal: the number of its place, speaker and group, and whether it is clean.
+    """A cast gives each recording of a rehearsal its place, its speaker and its group, and says whether it is clean.
 
-    A group is people who may be tried against one another.
+    All four are (recordings,) arrays. A group is people who may be tried against one another.
     """
 
     place: np.ndarray
@@ -60,9 +60,12 @@ class Cast:
 
 @dataclass(frozen=True, eq=False)
 class _Take:
-    """One recording of a rehearsal, as a speaker's `weights` and as a `test`, with its `traits`."""
+    """A take is one recording of a rehearsal, both as a speaker's `weights` and as a `test`, with its `traits`."""
 
-    cast_row: tuple[int, str, int, bool]
+    place: int
+    speaker: str
+    group: int
+    is_clean: bool
     weights: np.ndarray
     test: np.ndarray
     traits: np.ndarray
@@ -100,20 +103,46 @@ def _hear_in_place(system: VectorSystem, people: list[Recording], group: int, nu
                 continue
             vector = system.extractor(speech.samples)
             total = system.total(speech.samples, f"{person.key} {number}", vector)
-            cast_row = (number, person.speaker, group, place.is_clean)
-            traits = shipped_reader()(system.acoustics(speech.samples))
-            takes.append(_Take(cast_row, system.backend.weights(total), system.backend.prepare_test(vector), traits))
+            takes.append(
+                _Take(
+                    place=number,
+                    speaker=person.speaker,
+                    group=group,
+                    is_clean=place.is_clean,
+                    weights=system.backend.weights(total),
+                    test=system.backend.prepare_test(vector),
+                    traits=shipped_reader()(system.acoustics(speech.samples)),
+                )
+            )
     return takes
 
 
 def _groups(genders: dict[str, str], folds: int) -> Iterator[list[list[str]]]:
     """Yield each fold's speakers, as one list for each gender that has at least two."""
     ordered = sorted(genders, key=lambda speaker: (genders[speaker], speaker))
+    sexes = sorted(set(genders.values()))
     for fold in range(folds):
-        groups = (
-            [each for each in ordered[fold::folds] if genders[each] == sex] for sex in sorted({*genders.values()})
-        )
+        groups = ([speaker for speaker in ordered[fold::folds] if genders[speaker] == sex] for sex in sexes)
         yield [group for group in groups if len(group) > 1]
+
+
+def _fit_to_takes(takes: list[_Take], *, speakers: int, pairs: int, same_sex: bool) -> tuple[Strangers, Calibration]:
+    """Score the takes against one another, and fit to those scores. Calibration.fit describes the options."""
+    cast = Cast(
+        place=np.array([take.place for take in takes]),
+        speaker=np.array([take.speaker for take in takes]),
+        group=np.array([take.group for take in takes]),
+        is_clean=np.array([take.is_clean for take in takes]),
+    )
+    enrolments, tests = cast.trials()
+    scores = np.array([takes[one].weights @ takes[other].test for one, other in zip(enrolments, tests)], np.float64)
+    traits = np.array([take.traits for take in takes])
+    strangers = Strangers.fit(shipped_reader(), scores, traits[enrolments], traits[tests])
+    normalised = strangers.normalise(scores, traits[enrolments], traits[tests])
+    # The trials within a place are the least predictable, and the promise has to hold for them too.
+    fit = partial(Calibration.fit, speakers=speakers, pairs=pairs, same_sex=same_sex)
+    fits = [fit(normalised), fit(normalised[cast.place[enrolments] == cast.place[tests]])]
+    return strangers, max(fits, key=lambda calibration: calibration.threshold(1))
 
 
 def calibrate(
@@ -132,7 +161,8 @@ def calibrate(
         return None
     same_sex = all(genders.values())
     takes: list[_Take] = []
-    places = pairs = 0
+    places = 0
+    pairs = 0
     for groups in _groups(genders if same_sex else dict.fromkeys(genders, ""), 2 if callable(system) else 1):
         fitted = system(~np.isin(pieces_speakers, np.concatenate(groups))) if callable(system) else system
         for group in groups:
@@ -146,26 +176,23 @@ def calibrate(
 
     if len(takes) < _PLACES * len(_CUT_SECONDS) / 4:
         raise SvError(f"only {len(takes)} cuts of the labelled recordings hold speech, too few to calibrate on")
-    cast = Cast(*map(np.array, zip(*(take.cast_row for take in takes))))
-    enrolments, tests = cast.trials()
-    scores = np.array([takes[one].weights @ takes[other].test for one, other in zip(enrolments, tests)], np.float64)
-    traits = np.array([take.traits for take in takes])
-    strangers = Strangers.fit(shipped_reader(), scores, traits[enrolments], traits[tests])
-    normalised = strangers.normalise(scores, traits[enrolments], traits[tests])
-    # The trials within a place are the least predictable, and the promise has to hold for them too.
-    fit = partial(Calibration.fit, speakers=len(genders), pairs=pairs, same_sex=same_sex)
-    fits = [fit(normalised), fit(normalised[cast.place[enrolments] == cast.place[tests]])]
-    return strangers, max(fits, key=lambda calibration: calibration.threshold(1))
+    return _fit_to_takes(takes, speakers=len(genders), pairs=pairs, same_sex=same_sex)
 
 
 def fit_and_calibrate(
     pieces: Sequence[Recording], fitted_to: Callable[[np.ndarray], VectorSystem], conditions: Conditions, *,
     threads: int, calibrated: bool,
 ) -> VectorSystem:  # fmt: skip
-    """Return the system of all the pieces, `calibrated` if enough speakers are known. See calibrate."""
+    """Return the system of all the pieces, `calibrated` if enough speakers are known.
+
+    `fitted_to` makes a system from the pieces that a (pieces,) mask marks. It is called for all of them, and then twice
+    more, each time without half of the speakers, who can thus meet a system as strangers.
+    """
     system = fitted_to(np.ones(len(pieces), bool))
-    if calibrated and (
-        found := calibrate(pieces, fitted_to, rate=conditions.rate, seed=conditions.seed, threads=threads)
-    ):
-        return replace(system, strangers=found[0], calibration=found[1])
-    return system
+    if not calibrated:
+        return system
+    found = calibrate(pieces, fitted_to, rate=conditions.rate, seed=conditions.seed, threads=threads)
+    if not found:
+        return system
+    strangers, calibration = found
+    return replace(system, strangers=strangers, calibration=calibration)

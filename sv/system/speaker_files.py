@@ -14,7 +14,7 @@ import numpy as np
 
 from sv.errors import SvError, blame, require_range
 from sv.gmm.model import DiagGmm
-from sv.io.bundles import Bundle, decode_bundle, encode_bundle
+from sv.io.bundles import MARK_BYTES, Bundle, decode_bundle, encode_bundle, has_mark
 from sv.io.folders import as_key
 from sv.io.inputs import file_head, read_bytes, read_file_bytes
 from sv.io.objects import MORE_DATA, encode, expect, is_object, read_entry
@@ -22,11 +22,16 @@ from sv.io.outputs import Outputs
 from sv.io.specifiers import is_specifier
 from sv.io.tables import read_table
 from sv.system.base import Speaker, System
-from sv.system.files import MARK as SYSTEM_MARK
+from sv.system.files import is_system
 
 MARK = "sv-speaker"
 VERSION = 1
 UNKNOWN = "unknown"  # what identify calls a stranger
+
+
+def is_speaker(head: bytes) -> bool:
+    """Tell whether these bytes begin the bundle of a speaker's file."""
+    return has_mark(head, MARK)
 
 
 def encode_speaker(speaker: Speaker) -> bytes:
@@ -53,7 +58,7 @@ def _unpack(bundle: Bundle, gmm: DiagGmm | None) -> Speaker:
 
 def decode_speaker(data: bytes) -> Speaker:
     """Read a speaker's file, or a bare DiagGmm."""
-    if data.startswith(MARK.encode()):
+    if is_speaker(data):
         return _unpack(decode_bundle(MARK, VERSION, data), None)
     if not is_object(data[:16]):
         raise SvError("is not a speaker's file from enrol")
@@ -62,7 +67,7 @@ def decode_speaker(data: bytes) -> Speaker:
     start = stream.tell()
     if not data[start:].strip():
         return Speaker(model)
-    if not data.startswith(MARK.encode(), start):
+    if not is_speaker(data[start:]):
         raise SvError(MORE_DATA)
     return _unpack(decode_bundle(MARK, VERSION, data, start), model)
 
@@ -77,20 +82,23 @@ def save_speaker(path: str | os.PathLike[str], speaker: Speaker, outputs: Output
         raise SvError(f"{name}: the name {UNKNOWN} is taken by strangers")
     if PurePath(name).name.startswith("."):
         raise SvError(f"{name}: is a hidden name, which a gallery would pass over")
-    if file_head(name, len(SYSTEM_MARK)) == SYSTEM_MARK.encode():
+    if is_system(file_head(name, MARK_BYTES)):
         raise SvError(f"{name}: is a trained system, and a speaker's file would replace it")
     if not name.startswith("|"):
         outputs.folder(os.path.dirname(name))
     outputs.write(name, encode_speaker(speaker))
 
 
+def _checked(speaker: Speaker, system: System | None) -> Speaker:
+    if system:
+        system.check(speaker)
+    return speaker
+
+
 def load_speaker(path: str | os.PathLike[str], system: System | None = None) -> Speaker:
     """Read a speaker's file. With `system`, refuse one that another system enrolled."""
     with blame(os.fspath(path)):
-        speaker = decode_speaker(read_bytes(os.fspath(path)))
-        if system:
-            system.check(speaker)
-    return speaker
+        return _checked(decode_speaker(read_bytes(os.fspath(path))), system)
 
 
 def _files_by_name(folder: str) -> dict[str, str]:
@@ -115,9 +123,8 @@ def _table_of_speakers(specifier: str, system: System | None) -> dict[str, Speak
         with blame(specifier, name):
             if name == UNKNOWN:
                 raise SvError(f"the name {UNKNOWN} is taken by strangers")
-            speakers[name] = Speaker(model if isinstance(model, DiagGmm) else expect(model, np.ndarray))
-            if system:
-                system.check(speakers[name])
+            speaker = Speaker(model if isinstance(model, DiagGmm) else expect(model, np.ndarray))
+            speakers[name] = _checked(speaker, system)
     return speakers
 
 
@@ -134,7 +141,5 @@ def load_speakers(gallery: str | os.PathLike[str], system: System | None = None)
     speakers = {}
     for name, path in _files_by_name(folder).items():
         with blame(path):
-            speakers[name] = decode_speaker(read_file_bytes(path))
-            if system:
-                system.check(speakers[name])
+            speakers[name] = _checked(decode_speaker(read_file_bytes(path)), system)
     return speakers

@@ -18,14 +18,14 @@ _MARGIN_SECONDS = 0.3  # of a long pause, kept beside the speech
 
 @dataclass(frozen=True, eq=False)
 class Speech:
-    """A recording's mono samples, less its long pauses, and for how many seconds somebody speaks in it."""
+    """This is a recording's mono samples, less its long pauses, and for how many seconds somebody speaks in it."""
 
     samples: np.ndarray
     seconds: float
 
     @property
     def shortage(self) -> str | None:
-        """Why the recording cannot be used, as one word, or None if it can."""
+        """Return why the recording cannot be used, as one word, or None if it can."""
         if self.seconds >= RECORDING_SECONDS:
             return None
         return "too-little-speech" if self.seconds else "no-speech"

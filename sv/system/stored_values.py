@@ -13,6 +13,13 @@ def with_tuples(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()}
 
 
+def with_streams(settings: dict[str, Any]) -> dict[str, Any]:
+    """Return a front end's settings with their Streams, which JSON gives back as lists."""
+    from sv.embedding.settings import Stream  # a network's start-up has no need of it
+
+    return settings | {"streams": tuple(Stream(*row) for row in settings["streams"])}
+
+
 def finite_array(bundle: Bundle, name: str, dtype: type = np.float32) -> np.ndarray:
     """Return one of the arrays, unless a value is NaN or infinite."""
     values: np.ndarray = bundle.arrays[name].astype(dtype, copy=False)

@@ -35,8 +35,8 @@ def _as_stored(gmm: DiagGmm) -> DiagGmm:
     return DiagGmm(gmm.weights.astype(np.float32), gmm.means.astype(np.float32), gmm.variances.astype(np.float32))
 
 
-class _Heard:
-    """Each stream's frames for the forms of each piece. Those that train the UBMs are kept, and not made twice."""
+class _FormFrames:
+    """These are each stream's frames for each form of each piece. Those that train the UBMs are made only once."""
 
     def __init__(
         self, pieces: list[Recording], augmentation: Augmentation, settings: SupervectorSettings, threads: int
@@ -63,7 +63,7 @@ class _Heard:
 
 
 def _train_extractor(
-    heard: _Heard, conditions: Conditions, settings: SupervectorSettings, threads: int
+    heard: _FormFrames, conditions: Conditions, settings: SupervectorSettings, threads: int
 ) -> SupervectorExtractor:
     step = -(-sum(len(streams[0]) for forms in heard.kept for _, streams in forms) // _UBM_FRAMES)
 
@@ -77,9 +77,9 @@ def _train_extractor(
 
 
 class _FormVectors:
-    """The supervector of each form of each piece. They can take over a gigabyte, so each stream's are in a file."""
+    """These are the supervectors of each form of each piece. They can take a gigabyte, so they are in files."""
 
-    def __init__(self, heard: _Heard, extractor: SupervectorExtractor, forms: int, threads: int) -> None:
+    def __init__(self, heard: _FormFrames, extractor: SupervectorExtractor, forms: int, threads: int) -> None:
         def embed(job: tuple[int, list[tuple[int, Streams]]]) -> np.ndarray:
             place, kept = job
             return np.array([extractor.embed_frames(streams) for streams in heard.all_forms(place, dict(kept))])
@@ -135,7 +135,7 @@ def train_robust(
     if len(set(speakers) - {""}) < _FEWEST_IN_COHORT:
         settings = replace(settings, cohort_rank=0, label_weight=min(settings.label_weight, _WEIGHT_WITHOUT_COHORT))
     augmentation = Augmentation(conditions, settings.copies)
-    heard = _Heard(pieces, augmentation, settings, threads)
+    heard = _FormFrames(pieces, augmentation, settings, threads)
     extractor = _train_extractor(heard, conditions, settings, threads)
     vectors = _FormVectors(heard, extractor, len(augmentation.numbers), threads)
     del heard  # and with it, its file

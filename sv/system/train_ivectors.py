@@ -74,7 +74,7 @@ def train_on_ivectors(
     voices = np.array([f"speaker {piece.speaker}" if piece.speaker else f"piece {piece.key}" for piece in pieces])
 
     def fitted_to(is_chosen: np.ndarray) -> VectorSystem:
-        """The extractor is fitted anew too, since it treats the speech that trained it unlike a stranger's."""
+        """Fit the back end and also the extractor, which treats the speech that trained it unlike a stranger's."""
 
         def utterances() -> Iterator[Utterance]:
             return (form for forms, is_used in zip(summed, is_chosen) if is_used for form in forms)

@@ -23,7 +23,7 @@ _MEAN_TOLERANCE = 1e-3  # standard deviations; allows for Kaldi's text form
 
 @dataclass(frozen=True, eq=False)
 class UbmSystem:
-    """A UBM and the front end that it was trained on. sv.system.base.System describes the methods."""
+    """This System is a UBM with the front end that it was trained on."""
 
     ubm: DiagGmm
     front_end: FrameExtractor
@@ -43,12 +43,15 @@ class UbmSystem:
 
     @property
     def rate(self) -> int:
+        """Return the front end's sample rate in Hz."""
         return round(self.front_end.config.sample_frequency)
 
     def statistics(self, samples: np.ndarray, key: str) -> Stats:
+        """Return a recording's counts and sums under the UBM."""
         return accumulate(self.ubm, self.front_end(key, Audio(samples, self.rate)), squares=False)
 
     def likeness(self, statistics: Sequence[Stats]) -> np.ndarray:
+        """Return the (count, count) cosines of the recordings' adapted means, as scaled offsets from the UBM's."""
         ubm = self.ubm
         scale = np.sqrt(ubm.weights[:, None] / ubm.variances)
         offsets = np.array([((map_adapt(ubm, each).means - ubm.means) * scale).ravel() for each in statistics])
@@ -56,6 +59,7 @@ class UbmSystem:
         return offsets @ offsets.T
 
     def speaker(self, statistics: Stats, speech_seconds: float) -> Speaker:
+        """Adapt the UBM's means to summed statistics."""
         model = map_adapt(self.ubm, statistics, relevance=self.relevance)
         return Speaker(model, speech_seconds, self._settings())
 
@@ -63,6 +67,7 @@ class UbmSystem:
         return asdict(self.front_end.config) | {"vad": self.front_end.vad}
 
     def check(self, speaker: Speaker) -> None:
+        """Refuse a speaker who was enrolled with another UBM or another front end."""
         if not isinstance(speaker.model, DiagGmm):
             raise SvError("the model was not enrolled with this system")
         ubm = self.ubm
@@ -84,6 +89,7 @@ class UbmSystem:
                 )
 
     def scorer(self, speakers: Sequence[Speaker]) -> Callable[[np.ndarray, str], np.ndarray]:
+        """Return a function of (samples, key) that gives each speaker's mean log-likelihood ratio per frame."""
         stack = ModelStack(self.ubm, len(speakers))
         for number, speaker in enumerate(speakers):
             assert isinstance(speaker.model, DiagGmm)

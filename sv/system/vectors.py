@@ -28,7 +28,7 @@ _OTHER_SEX_DEVIATIONS = 0.25  # by which a mixed group scores below strangers of
 
 @dataclass(frozen=True, eq=False)
 class Locals:
-    """The mean test `vector` and `traits` of people who were heard in the tests' place.
+    """Locals are people who were heard in the tests' place, summed up by their mean test `vector` and `traits`.
 
     A speaker's scores are lowered by the share `trust` of what these people score beyond expectation.
     """
@@ -40,12 +40,11 @@ class Locals:
 
 @dataclass(frozen=True, eq=False)
 class VectorSystem:
-    """An extractor, a back end and, once it is calibrated, a model of how `strangers` score.
+    """This System is an extractor, a back end and, once it is calibrated, a model of how `strangers` score.
 
-    A speaker's model is a float32 vector: the signature, the back end's weights, and any traits of the enrolment.
-    `augmentation` adds copies to each enrolment recording. Adapting to a place sets `room_extractor`, which takes the
-    extractor's place for tests, or `room_locals`, or both. The methods that have no docstring here are described in
-    sv.system.base.System.
+    A speaker's model is a float32 vector: the `signature` (see sign), the back end's weights, and any traits of the
+    enrolment. `augmentation` adds copies to each enrolment recording. Adapting to a place sets `room_extractor`, which
+    takes the extractor's place for tests, or `room_locals`, or both.
     """
 
     extractor: Extractor
@@ -60,18 +59,22 @@ class VectorSystem:
 
     @property
     def rate(self) -> int:
+        """Return the extractor's sample rate in Hz."""
         return self.extractor.rate
 
     @property
     def may_fork(self) -> bool:
+        """Tell whether forked workers can share the extractor."""
         return self.extractor.may_fork
 
     @property
     def long_pause_seconds(self) -> float:
+        """Return the length from which the extractor wants pauses cut out."""
         return self.extractor.long_pause_seconds
 
     @property
     def lowest_likeness(self) -> float:
+        """Return the likeness below which the extractor's vectors are of different people."""
         return self.extractor.lowest_likeness
 
     def remembering(self, known: dict[str, np.ndarray]) -> tuple["VectorSystem", dict[str, np.ndarray]]:
@@ -99,11 +102,12 @@ class VectorSystem:
         return np.sum([self.backend.prepare_enrolment(each) for each in vectors], axis=0)
 
     def statistics(self, samples: np.ndarray, key: str) -> np.ndarray:
-        """These are the recording's total, and then its traits in proportion to that total's length."""
+        """Return the recording's total, followed by its traits in proportion to that total's length."""
         total = self.total(samples, key)
         return np.concatenate([total, self.traits(samples) * np.linalg.norm(total)])
 
     def likeness(self, statistics: Sequence[np.ndarray]) -> np.ndarray:
+        """Return the back end's (count, count) cosines of the recordings' totals."""
         return self.backend.likeness([each[: self.extractor.size] for each in statistics])
 
     def model(self, statistics: np.ndarray) -> np.ndarray:
@@ -112,6 +116,7 @@ class VectorSystem:
         return np.concatenate([self.signature, self.backend.weights(total), traits / np.linalg.norm(total)])
 
     def speaker(self, statistics: np.ndarray, speech_seconds: float) -> Speaker:
+        """Make a speaker from summed statistics."""
         return Speaker(self.model(statistics), speech_seconds)
 
     def check_model(self, model: object) -> np.ndarray:
@@ -130,14 +135,17 @@ class VectorSystem:
         if not 0 < weights.dot(weights) < _LONGEST_WEIGHTS**2:
             raise SvError("the model is damaged: its weights are all zero, or longer than enrolment makes them")
         traits = model[weights_end:].tolist()
+        # The last trait is 1 for one recording, and more for several.
         if traits and not (math.isfinite(sum(traits)) and traits[-1] > 0.99):
             raise SvError("the model is damaged: its traits are none that enrolment gives")
         return model.astype(np.float32, copy=False)
 
     def check(self, speaker: Speaker) -> None:
+        """Refuse a speaker whom another system enrolled."""
         self.check_model(speaker.model)
 
     def scorer(self, speakers: Sequence[Speaker]) -> Callable[[np.ndarray, str], np.ndarray]:
+        """Return a function of (samples, key) that gives one score for each of these checked speakers."""
         models = [np.asarray(speaker.model, np.float32) for speaker in speakers]
         return lambda samples, key: self.score(samples, models)
 

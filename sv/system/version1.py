@@ -15,7 +15,7 @@ _SCALARS = ("root", "alpha", "tracker_frames", "copies", "gaussians", "shrink", 
 
 
 def _check_intact(name: str, values: np.ndarray) -> None:
-    """This format has no checksum, but training never leaves the run of zeros that a crash or a bad disk does."""
+    """Refuse a run of zeros, which a crash or a bad disk leaves and training does not. The format has no checksum."""
     if name.endswith("axes"):
         values = values[1:] if values[1:].any() else values[:0]  # an axis that is not damped is all zeros
     elif not name.endswith(("means", "centre")):

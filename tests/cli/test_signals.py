@@ -198,3 +198,11 @@ def test_a_dc_offset_changes_nothing_else_in_a_room(sv, speech, room):
 def test_speech_decisions_are_0_or_1(refused, speech, stage):
     write("ark:vad", {"a": np.resize(np.float32([0.01, 0.99]), (len(speech) - 240) // 160)})
     assert "key a: the speech decisions hold 0.01" in refused(*stage, "--vad=ark:vad", "a.wav", "ark:out")
+
+
+def test_the_energy_detector_needs_no_spectrum(sv, speech, monkeypatch):
+    write("ark:a", {"k": Audio(speech, 16000)})
+    sv("extract-feats", "--vad=energy", "ark:a", "ark:kept")
+    monkeypatch.delattr("sv.embedding.frames.mel_energies")
+    sv("compute-vad", "ark:a", "ark:vad")
+    assert read("ark:vad")["k"].sum() == len(read("ark:kept")["k"])

@@ -1,5 +1,6 @@
 import os
 import pickle
+import shutil
 import sys
 import threading
 from dataclasses import replace
@@ -197,8 +198,10 @@ def test_a_name_is_downloaded_once_at_its_revision():
         server.shutdown()
     assert online.returncode == 0, online.stderr
     assert f"/{published.repository}/resolve/{published.revision}/{published.file}" in asked
-    assert bash(script, server.server_port, "cache").returncode == 0
-    offline = bash(script, server.server_port, "empty")
+    again = bash(script.replace(" sv ", " python -X importtime -m sv "), server.server_port, "cache")
+    assert again.returncode == 0 and "onnxruntime" in again.stderr and "huggingface_hub" not in again.stderr
+    shutil.rmtree("cache")
+    offline = bash(script, server.server_port, "cache")
     assert offline.returncode and offline.stderr.count("\n") == 1 and "set SV_MODEL_DIR" in offline.stderr
 
 

@@ -85,3 +85,11 @@ def test_warping_maps_ranks_to_normal_quantiles(rng):
 def test_impossible_options_are_refused(speech, options):
     with pytest.raises(SvError, match=next(iter(options)).replace("_", "-")):
         extract_features(speech, FrontendConfig(**options))
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30])
+def test_frame_powers_refuse_what_is_no_sound(speech, bad):
+    samples = speech.astype("f4")
+    samples[5000] = bad
+    with pytest.raises(SvError, match="NaN, infinite or absurdly large"):
+        frame_powers(samples, FrontendConfig())

@@ -2,6 +2,7 @@ import gc
 import os
 import pickle
 import platform
+import re
 import signal
 import subprocess
 import sys
@@ -118,8 +119,11 @@ def run_tests(*words, **variables):
 def test_kernels_are_right_with_narrower_vectors(processor):
     if processor == "haswell" and not (platform.system() == "Linux" and "avx2" in Path("/proc/cpuinfo").read_text()):
         pytest.skip("needs AVX2")
-    done = run_tests(*KERNEL_TESTS, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES="")
+    done = run_tests("-p", "tests.kernel_census", *KERNEL_TESTS, NUMBA_CPU_NAME=processor, NUMBA_CPU_FEATURES="")
     assert done.returncode == 0, done.stdout
+    sources = "".join(path.read_text() for path in ROOT.glob("sv/*/*kernels.py"))
+    used = re.search("kernels used: (.*)", done.stdout)[1].split()
+    assert set(used) == set(re.findall(r"@kernel\ndef (\w+)", sources))
 
 
 def test_settings_go_by_name_and_outlive_their_caller():
@@ -129,6 +133,9 @@ def test_settings_go_by_name_and_outlive_their_caller():
     assert total(100_000) == 400_000
     with pytest.raises(TypeError, match="are samples, count"):
         kernels.with_settings("sum_squares", count=3)
+    assert total(count=10) == 40
+    with pytest.raises(TypeError, match="are samples, count"):
+        kernels.sum_squares(count=9, samples=np.ones(9, "f4"))
     with pytest.raises(TypeError, match="contiguous float32"):
         kernels.with_settings("sum_squares", samples=np.ones(9, "f4")[::2])
 

@@ -184,18 +184,25 @@ def test_bad_options(voices, options, message):
     assert done.returncode and message in done.stderr and done.stderr.count("\n") == 1 and not os.listdir()
 
 
-def test_the_papers_findings_on_real_speech(real_data):
-    corpus = real_data / "speech/an4"
-    recipe("timit-noise", corpus, "--snrs=10", "--systems=ACI ACII ACV AC1 AC2 AC5")
-    eer = {system: float(row["eer"]) for (_, system, group), row in results().items() if group == "all"}
-    assert eer["ACV"] < eer["ACII"] < eer["ACI"] and eer["AC5"] < eer["AC2"] < eer["AC1"]
-    recipe("apasci-reverb", corpus, "--t60s=0.6", "--systems=mismatch order_18 match", work="room")
-    eer = {
-        system: float(row["eer"])
-        for (name, system, group), row in results("room").items()
-        if (name, group) == ("t60_0.6", "all")
-    }
-    assert eer["mismatch"] - eer["order_18"] >= 0.6 * (eer["mismatch"] - eer["match"]) > 0
+def eers_in(condition, work="work"):
+    rows = results(work).values()
+    return {row["system"]: float(row["eer"]) for row in rows if (row["condition"], row["group"]) == (condition, "all")}
+
+
+def test_the_findings_in_noise_on_real_speech(real_data):
+    recipe("timit-noise", real_data / "speech/an4", "--snrs=10", "--systems=ACI ACII ACV AC1 AC2 AC5 robust")
+    eer = eers_in("white_10dB")
+    assert eer["ACV"] < eer["ACII"] < eer["ACI"]
+    assert eer["AC5"] < eer["AC2"] < eer["AC1"]
+    assert eer["robust"] < eer["AC5"] / 2
+
+
+def test_the_findings_in_a_room_on_real_speech(real_data):
+    recipe("apasci-reverb", real_data / "speech/an4", "--t60s=0.6", "--systems=mismatch order_18 match robust")
+    eer = eers_in("t60_0.6")
+    gap = eer["mismatch"] - eer["match"]
+    assert eer["mismatch"] - eer["order_18"] >= 0.6 * gap > 0
+    assert eer["mismatch"] - eer["robust"] >= 0.8 * gap
 
 
 def test_a_fault_in_the_corpus_leaves_no_old_results(voices):

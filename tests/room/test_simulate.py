@@ -30,7 +30,9 @@ def test_measuring_agrees_with_a_known_decay_and_with_pyroomacoustics(rng):
 
 
 def test_walls_keep_their_relative_loss():
-    reflection, response = fit_walls(SCENE, 0.5, 16000, walls=(1, 1, 1, 1, 4, 0))
+    fit = fit_walls(SCENE, 0.5, 16000, walls=(1, 1, 1, 1, 4, 0))
+    reflection = fit.reflection
+    response = fit.response
     assert reflection[4] == pytest.approx(reflection[0] ** 4) and reflection[5] == 1
     assert measure_t60(response, 16000) == pytest.approx(0.5, rel=0.05)
 

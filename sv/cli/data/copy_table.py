@@ -1,8 +1,10 @@
+"""sv copy-table: converting tables, models and audio from one form to another."""
+
 import click
 import numpy as np
 
 from sv import limits
-from sv.cli.options.audio import AudioWriter, float_option
+from sv.cli.options.audio import AudioWriter, Encoded, float_option
 from sv.cli.parsing import Range, refuse_options, switch
 from sv.cli.stage import Run, stage
 from sv.errors import SvError
@@ -17,7 +19,12 @@ from sv.kaldi_files import is_model_file, load_model, model_pieces
 @click.argument("source", metavar="IN")
 @click.argument("target", metavar="OUT")
 @click.option("--channel", type=click.IntRange(0), help="Audio: keep this channel, from 0.")
-@click.option("--resample", type=click.IntRange(1000, limits.SAMPLE_RATE), help="Audio: the new rate, Hz.")
+@click.option(
+    "--resample",
+    type=click.IntRange(1000, limits.SAMPLE_RATE),
+    metavar="HZ",
+    help="Resample audio that is not at this rate.",
+)
 @click.option("--gain", type=Range(-120, 120), default=0.0, help="Audio: dB.")
 @click.option("--duration", type=Range(0.01), help="Audio: keep the loudest stretch of this many seconds.")
 @float_option
@@ -42,12 +49,12 @@ def command(
         return
     writer = AudioWriter(run, target, as_float, source)
 
-    def convert(key: str, value: Value) -> tuple[tuple[bytes, bool], bool]:
-        """The entry as the writer takes it, and whether it was resampled."""
+    def convert(key: str, value: Value) -> tuple[Encoded, bool]:
+        """Return the entry as the writer takes it, and whether it was resampled."""
         if not isinstance(value, Audio) and channel is None and not (resample or gain or duration or as_float):
             if not binary and is_specifier(target):
                 raise SvError("--binary is for a single object; a table is made text by ark,t:")
-            return (writer.table.encode(value) if writer.table else encode(value, binary), False), False
+            return Encoded(writer.table.encode(value) if writer.table else encode(value, binary)), False
         given = expect(value, Audio)
         audio = (given if channel is None else given.mono(channel)).resampled(resample or given.rate)
         audio = audio.loudest(duration) if duration else audio

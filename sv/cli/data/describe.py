@@ -1,3 +1,7 @@
+"""sv describe: a line about any file or entry."""
+
+from typing import Any
+
 import click
 import numpy as np
 
@@ -8,10 +12,9 @@ from sv.system.description import describe_file
 
 
 def _line(key: str, value: Value) -> str:
-    values = getattr(value, "samples", value)
-    spread = (
-        f", from {values.min():.6g} to {values.max():.6g}" if isinstance(values, np.ndarray) and values.size else ""
-    )
+    values: Any = getattr(value, "samples", value)
+    has_numbers = isinstance(values, np.ndarray) and values.size
+    spread = f", from {values.min():.6g} to {values.max():.6g}" if has_numbers else ""
     return f"{key}: {describe(value)}{spread}\n"
 
 

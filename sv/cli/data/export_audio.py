@@ -1,3 +1,5 @@
+"""sv export-audio: a table of audio as plain files."""
+
 import click
 
 from sv.cli.parsing import switch

@@ -1,3 +1,5 @@
+"""sv make-data: a Kaldi data directory from a folder of speakers."""
+
 from pathlib import Path
 
 import click

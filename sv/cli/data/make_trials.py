@@ -1,3 +1,5 @@
+"""sv make-trials: every enrolled speaker against every test."""
+
 import click
 
 from sv.cli.parsing import switch

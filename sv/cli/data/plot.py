@@ -1,3 +1,5 @@
+"""sv plot: a picture of one entry."""
+
 import click
 import numpy as np
 

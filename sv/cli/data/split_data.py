@@ -1,3 +1,5 @@
+"""sv split-data: shards of a data directory, for jobs."""
+
 import os
 
 import click

@@ -1,3 +1,5 @@
+"""sv synth-voices: a corpus to try the toolkit on."""
+
 import os
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from sv.io.lists import format_rows
 
 
 def _refuse_other_files(folder: str, genders: dict[str, str], names: list[str]) -> None:
-    """Synthetic voices must neither replace a user's files nor be mixed in with real people."""
+    """Refuse a folder in which synthetic voices would replace a user's files, or be mixed in with real people."""
     if not os.path.isdir(folder):
         return
     own = {f"{speaker}/{name}" for speaker in genders for name in names}

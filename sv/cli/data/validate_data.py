@@ -1,3 +1,5 @@
+"""sv validate-data: a corpus's faults, all at once."""
+
 import click
 
 from sv.cli.parsing import switch

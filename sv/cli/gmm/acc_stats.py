@@ -1,3 +1,5 @@
+"""sv acc-stats: the E step of any model, on one shard."""
+
 import operator
 from collections.abc import Iterator
 from functools import reduce
@@ -26,7 +28,7 @@ from sv.parallel import ordered_map
 
 
 def _chunks(run: Run, source: str, ubm: DiagGmm) -> Iterator[np.ndarray]:
-    """Utterances joined into runs long enough that the cost of each call is lost."""
+    """Yield utterances joined into runs that are long enough for the cost of each call to be lost."""
     pending = []
     frames = 0
     for entry in run.progress(read_entries(source)):
@@ -48,7 +50,7 @@ def _chunks(run: Run, source: str, ubm: DiagGmm) -> Iterator[np.ndarray]:
 @posterior_options
 @switch("--binary", "Write in binary.", True)
 def command(run: Run, model_file: str, source: str, target: str, choice: PosteriorChoice, binary: bool) -> None:
-    """The E step on one shard, for a diagonal UBM, a full UBM or an i-vector extractor, in Kaldi's files.
+    """Run the E step on one shard, for a diagonal UBM, a full UBM or an i-vector extractor, in Kaldi's files.
 
     The options on posteriors are for an extractor, as in extract-ivectors. A full UBM takes --num-gselect, or
     --posteriors such as a recogniser's.

@@ -1,3 +1,5 @@
+"""sv ame-adapt: acoustic model enhancement for one known noise."""
+
 from dataclasses import replace
 
 import click

@@ -1,3 +1,5 @@
+"""sv estimate-channel: a channel's colour, from unlabelled speech."""
+
 import click
 import numpy as np
 

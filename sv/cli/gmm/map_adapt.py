@@ -1,3 +1,5 @@
+"""sv map-adapt: speakers' GMMs from a UBM."""
+
 import click
 
 from sv.cli.options.models import relevance_option, spk2utt_option

@@ -1,3 +1,5 @@
+"""sv score: GMM-UBM scores, with or without compensation for noise."""
+
 import click
 import numpy as np
 
@@ -43,7 +45,7 @@ def command(
     run: Run, ubm_file: str, model_table: str, source: str, trial_file: str, target: str, top: int, adapted: bool,
     any_parent: bool, compensate: str, feat_config: str | None, noise: str | None, subtraction: Subtraction,
 ) -> None:  # fmt: skip
-    """The mean log-likelihood ratio per frame of each trial, in the trials' order."""
+    """Write each trial's mean log-likelihood ratio per frame, in the trials' order."""
     if not (compensate != "none") == bool(noise) == bool(feat_config):
         raise SvError("--compensate, --feat-config and --noise go together")
     if compensate != "ame":
@@ -66,11 +68,14 @@ def command(
     def score(models: np.ndarray, value: Value, spectrum: Value | None) -> np.ndarray:
         if spectrum is None:
             return scorer(as_matrix(value), models)
-        pair = (ubm, stack.models.take(models))
+        tried = stack.models.take(models)
         vector = expect(spectrum, np.ndarray)
         if compensate == "vts":
-            return Scorer(*vts.compensate(*pair, vector, config), top=top)(as_matrix(value))
-        return Scorer(*(enhance(gmm, vector, config, subtraction) for gmm in pair), top=top)(as_matrix(value))
+            noisy_ubm, noisy_models = vts.compensate(ubm, tried, vector, config)
+        else:
+            noisy_ubm = enhance(ubm, vector, config, subtraction)
+            noisy_models = enhance(tried, vector, config, subtraction)
+        return Scorer(noisy_ubm, noisy_models, top=top)(as_matrix(value))
 
     scores = score_trials(
         run, source, read_entries(source), trials, trial_file, score, Lookup(noise) if noise else None

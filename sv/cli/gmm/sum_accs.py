@@ -1,3 +1,5 @@
+"""sv sum-accs: adding the shards' statistics."""
+
 import os
 from contextlib import suppress
 from dataclasses import replace
@@ -19,13 +21,11 @@ from sv.kaldi_files import load_model, model_pieces, read_model_file
 
 
 def _refuse_to_replace_a_shard(target: str, total: Stats | FullStats | IvectorStats) -> None:
-    """`sum-accs *.acc` names a shard as the output. An earlier sum of such shards may be replaced."""
+    """Refuse `sum-accs *.acc`, which names a shard as the output. An earlier sum may be replaced."""
     old = None
     if os.path.isfile(target):
-        with (
-            suppress(SvError, OSError),
-            open(target, "rb") as file,
-        ):  # load_model would mark it as an input
+        # load_model would mark the file as an input, which no output may replace.
+        with suppress(SvError, OSError), open(target, "rb") as file:
             old = read_model_file(file)
     if isinstance(old, DiagGmm | FullGmm | IvectorModel):
         raise SvError(f"{target}: is a model, but the output comes first; name another")
@@ -36,7 +36,7 @@ def _refuse_to_replace_a_shard(target: str, total: Stats | FullStats | IvectorSt
 
 
 def _refuse_an_earlier_sum(shard_counts: np.ndarray, sum_counts: dict[str, np.ndarray]) -> None:
-    """`*.acc` may take in the sum of the very shards that it names."""
+    """Refuse a `*.acc` that takes in the sum of the very shards that it names."""
     for name, counts in sum_counts.items():
         if np.allclose(counts, shard_counts):
             raise SvError(f"{name}: is the sum of the other files, whose frames would count twice")

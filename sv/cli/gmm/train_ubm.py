@@ -1,3 +1,5 @@
+"""sv train-ubm: a diagonal UBM, in one process."""
+
 import click
 
 from sv import limits

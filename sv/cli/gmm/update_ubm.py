@@ -1,3 +1,5 @@
+"""sv update-ubm: the M step of a diagonal UBM."""
+
 import click
 
 from sv.cli.parsing import options_of, switch
@@ -14,7 +16,7 @@ from sv.io.objects import encode, load
 @options_of(UpdateOptions, "options")
 @switch("--binary", "Write the model in binary.", True)
 def command(run: Run, source: str, target: str, options: UpdateOptions, binary: bool) -> None:
-    """The M step: a new UBM from summed statistics."""
+    """Run the M step, which makes a new UBM from summed statistics."""
     stats = load(source, Stats)
     with blame(source):
         run.outputs.write(target, encode(update(stats, options), binary))

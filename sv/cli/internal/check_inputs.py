@@ -1,3 +1,5 @@
+"""sv check-inputs: trying a recipe's noises, responses, systems and programs."""
+
 import os
 
 import click

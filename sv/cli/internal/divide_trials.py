@@ -1,3 +1,5 @@
+"""sv divide-trials: the robustness recipe's sets and shards."""
+
 import math
 import os
 

@@ -1,7 +1,10 @@
+"""sv list-rooms: a rooms.tsv, as lines that bash can read."""
+
 import click
 
 from sv.cli.stage import Run, stage
 from sv.io.rooms import read_rooms
+from sv.options import join_numbers
 
 
 @stage("list-rooms rooms.tsv")
@@ -11,10 +14,7 @@ def command(run: Run, source: str) -> None:
     lines = []
     for room in read_rooms(source):
         scene = room.scene
-        points = [",".join(f"{value:g}" for value in point) for point in (scene.size, scene.source, scene.mic)]
-        lines.append(
-            "\t".join(
-                [room.name, *points, "-" if scene.azimuth is None else f"{scene.azimuth:g}", f"{room.t60:g}", room.file]
-            )
-        )
+        points = map(join_numbers, (scene.size, scene.source, scene.mic))
+        azimuth = "-" if scene.azimuth is None else f"{scene.azimuth:g}"
+        lines.append("\t".join([room.name, *points, azimuth, f"{room.t60:g}", room.file]))
     run.outputs.write("-", "".join(line + "\n" for line in lines))

@@ -1,3 +1,5 @@
+"""sv make-protocol: the sets, shards and trials of a paper's recipe."""
+
 import click
 
 from sv import limits
@@ -65,6 +67,5 @@ def command(
         run.counts.update({"speakers": len(data.spk2utt), "utterances": len(data.utt2spk), "of them in no set": unused})
         return
     rate = round(read_feat_config(feat_config, sample_frequency=working_rate(data)).config.sample_frequency)
-    run.outputs.write(
-        "-", f"{protocol.name} {jobs} {rate} {len(protocol.sets.get('background', ()))} {' '.join(protocol.groups)}\n"
-    )
+    background = protocol.sets.get("background", ())
+    run.outputs.write("-", f"{protocol.name} {jobs} {rate} {len(background)} {' '.join(protocol.groups)}\n")

@@ -1,3 +1,5 @@
+"""sv make-report: a recipe's page, figures and LaTeX."""
+
 import click
 
 from sv import __version__
@@ -9,23 +11,23 @@ from sv.io.lines import read_lines
 from sv.io.objects import load
 from sv.io.rooms import read_rooms
 from sv.io.trial_lists import read_trials
-from sv.studies.comparison import Comparison, Place
-from sv.studies.results import Row, place_of, read_results
+from sv.studies.comparison import Comparison, RowKey
+from sv.studies.results import Row, condition_and_system, read_results
 
 
-def _score_files(results: str, rows: list[Row], sources: tuple[str, ...]) -> dict[Place, str]:
-    given = {place_of(source): source for source in sources}
+def _score_files(results: str, rows: list[Row], sources: tuple[str, ...]) -> dict[RowKey, str]:
+    given = {condition_and_system(source): source for source in sources}
     for row in rows:
         if (row.condition, row.system) not in given:
             raise SvError(f"{results}: no score file is given for {row.condition}/{row.system}")
-    return {Place(row.condition, row.system): given[row.condition, row.system] for row in rows}
+    return {RowKey(row.condition, row.system): given[row.condition, row.system] for row in rows}
 
 
-def _clean_files(files: dict[Place, str], carry: tuple[str, ...], carry_from: tuple[str, ...]) -> dict[Place, str]:
+def _clean_files(files: dict[RowKey, str], carry: tuple[str, ...], carry_from: tuple[str, ...]) -> dict[RowKey, str]:
     if len(carry) != len(carry_from):
         raise SvError("each --carry needs one --carry-from")
-    own = {place: files[clean] for place in files if (clean := place._replace(condition="clean")) in files}
-    return own | {Place(*place_of(row)): source for row, source in zip(carry, carry_from)}
+    own = {key: files[clean] for key in files if (clean := key._replace(condition="clean")) in files}
+    return own | {RowKey(*condition_and_system(row)): source for row, source in zip(carry, carry_from)}
 
 
 def _named(lines: list[str]) -> dict[str, str]:

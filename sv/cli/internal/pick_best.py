@@ -1,3 +1,7 @@
+"""sv pick-best: choosing a setting on development trials."""
+
+from pathlib import PurePath
+
 import click
 import numpy as np
 
@@ -21,9 +25,10 @@ def command(run: Run, trial_file: str, sources: tuple[str, ...], target: str) ->
     trials = read_trials(trial_file)
     eers = dict[str, list[float]]()
     for source in sources:
-        scores = load_scores(source, trials)[0]
+        scores, _ = load_scores(source, trials)
         labels = trials.labels()
-        eers.setdefault(f"/{source}".split("/")[-2], []).append(100 * Roc(scores[labels], scores[~labels]).eer)
+        setting = PurePath(source).parent.name
+        eers.setdefault(setting, []).append(100 * Roc(scores[labels], scores[~labels]).eer)
     best = min(eers, key=lambda setting: float(np.mean(eers[setting])))
     lines = [f"# {setting}: mean EER {np.mean(values):.2f}%" for setting, values in eers.items()]
     run.outputs.write(target, "".join(line + "\n" for line in lines + [f"--{option}" for option in best.split(",")]))

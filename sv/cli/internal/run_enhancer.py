@@ -1,3 +1,5 @@
+"""sv run-enhancer: a user's denoiser, as a step of a recipe."""
+
 import click
 
 from sv.cli.options.programs import program_options

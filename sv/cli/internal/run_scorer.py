@@ -1,3 +1,5 @@
+"""sv run-scorer: a user's system, as a step of a recipe."""
+
 import os
 
 import click

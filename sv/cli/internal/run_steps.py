@@ -1,3 +1,5 @@
+"""sv run-steps: running a recipe's plan."""
+
 import os
 import shlex
 import shutil
@@ -12,14 +14,15 @@ from sv.cli.parsing import switch
 from sv.cli.stage import Run, stage
 from sv.errors import SvError, blame
 from sv.io.inputs import open_input
-from sv.jobs.driver import Driver, Runner
+from sv.jobs.driver import Driver
+from sv.jobs.launch import Runner
 from sv.jobs.local import run_until_signal
 from sv.jobs.plan import SCRATCH, Plan, parse_steps
 from sv.jobs.work_folder import LEDGER, lock_work_folder
 
 
 def _runner(cmd: str) -> Runner:
-    """A program's paths are made to hold from the work folder."""
+    """Return the runner that --cmd names. A program's paths are made to hold from the work folder."""
     try:
         words = shlex.split(cmd)
     except ValueError as error:

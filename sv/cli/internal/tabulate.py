@@ -1,3 +1,5 @@
+"""sv tabulate: a recipe's results.tsv."""
+
 import click
 
 from sv.cli.stage import Run, seed_option, stage

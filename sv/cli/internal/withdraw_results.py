@@ -1,3 +1,5 @@
+"""sv withdraw-results: removing a recipe's stale results."""
+
 import click
 
 from sv.cli.options.runners import say

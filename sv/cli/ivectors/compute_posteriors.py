@@ -1,3 +1,5 @@
+"""sv compute-posteriors: frames' alignments with a UBM."""
+
 import click
 
 from sv.cli.options.posteriors import load_ubm, posterior_scale_option

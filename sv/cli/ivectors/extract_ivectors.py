@@ -1,3 +1,5 @@
+"""sv extract-ivectors: i-vectors from features."""
+
 import click
 
 from sv.cli.options.posteriors import PosteriorChoice, posterior_options

@@ -1,3 +1,5 @@
+"""sv train-extractor: an i-vector extractor, in one process."""
+
 from typing import Any
 
 import click

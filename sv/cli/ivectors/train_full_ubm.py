@@ -1,3 +1,5 @@
+"""sv train-full-ubm: a UBM with full covariances, in one process."""
+
 import click
 
 from sv.cli.options.posteriors import load_ubm

@@ -1,3 +1,5 @@
+"""sv update-model: the M step of an extractor or a full UBM."""
+
 from typing import Any
 
 import click
@@ -25,7 +27,7 @@ def command(
     run: Run, model_file: str, source: str, target: str, extractor_options: ExtractorOptions,
     ubm_options: FullUpdateOptions, binary: bool,
 ) -> None:  # fmt: skip
-    """The M step for an extractor or a full UBM, from the summed statistics that it gave.
+    """Run the M step for an extractor or a full UBM, on the summed statistics that it gave.
 
     The first two options are for an extractor, and the next five for a full UBM. A diagonal one has update-ubm.
     """

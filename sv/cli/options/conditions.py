@@ -9,14 +9,11 @@ import click
 from sv.augment.conditions import NOISE_SNRS, ROOM_SNRS, Conditions
 from sv.cli.parsing import Decorator, Numbers, is_given, switch
 from sv.cli.stage import seed_option
-
-
-def _shown(numbers: tuple[float, ...]) -> str:
-    return ",".join(f"{number:g}" for number in numbers)
+from sv.options import join_numbers
 
 
 def condition_options(*, anywhere: bool) -> Decorator:
-    """The command gets `conditions`. `anywhere` is that option's default where no room is given."""
+    """Add the options that make `conditions`. `anywhere` is that option's default where no room is given."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @click.option("--sample-frequency", default=Conditions.rate, help="The audio's rate, Hz.")
@@ -37,7 +34,7 @@ def condition_options(*, anywhere: bool) -> Decorator:
             "--snrs",
             type=Numbers(2),
             metavar="LOW,HIGH",
-            help=f"The copies' SNRs, dB: {_shown(NOISE_SNRS)}, or in a room {_shown(ROOM_SNRS)}.",
+            help=f"The copies' SNRs, dB: {join_numbers(NOISE_SNRS)}, or in a room {join_numbers(ROOM_SNRS)}.",
         )
         @seed_option
         @functools.wraps(function)

@@ -14,7 +14,7 @@ from sv.system.vectors import VectorSystem
 
 
 def embedding_options(function: Any) -> Any:
-    """The command gets `embeddings` and `write_embeddings`, to pass to `remembering`."""
+    """Add the options `embeddings` and `write_embeddings`, which the command passes to `remembering`."""
     click.option(
         "--write-embeddings", metavar="TABLE", help="The vectors that a network made, by a digest of the samples."
     )(function)

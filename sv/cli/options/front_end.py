@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sv.cli.parsing import Decorator, KaldiCommand, options_of, switch
+from sv.cli.parsing import Decorator, KaldiCommand, options_of, switch, with_options
 from sv.cli.stage import seed_option
 from sv.embedding.frames import FrameExtractor
 from sv.errors import blame
@@ -14,7 +14,7 @@ from sv.io.audio_input import AudioInput
 
 
 def front_end_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Those of extract-feats, and so all that its config file may hold."""
+    """Add the options of extract-feats, which are all that its config file may hold."""
     options = (
         click.option(
             "--output",
@@ -33,12 +33,11 @@ def front_end_options(function: Callable[..., Any]) -> Callable[..., Any]:
         options_of(AudioInput, "audio_input"),
         seed_option,
     )
-    for option in reversed(options):
-        function = option(function)
-    return function
+    return with_options(function, options)
 
 
 def feat_config_option(required: bool = False) -> Decorator:
+    """Add --feat-config, whose value is for read_feat_config."""
     return click.option(
         "--feat-config", metavar="FILE", required=required, help="The config file given to extract-feats."
     )

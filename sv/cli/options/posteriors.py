@@ -25,7 +25,7 @@ posterior_scale_option = click.option(
 
 @dataclass(frozen=True)
 class PosteriorChoice:
-    """What the user said of posteriors. `table` and `ubm_file` are empty where they were not given."""
+    """This is what the user said of posteriors. `table` and `ubm_file` are empty where they were not given."""
 
     table: str
     ubm_file: str
@@ -60,7 +60,7 @@ def load_ubm(name: str) -> DiagGmm | FullGmm:
 
 
 def posterior_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The command gets `choice`, a PosteriorChoice."""
+    """Add the options on posteriors. The command gets `choice`, a PosteriorChoice."""
 
     @click.option("--posteriors", metavar="TABLE", help="Each frame's posteriors, from Kaldi or compute-posteriors.")
     @click.option("--ubm", metavar="FILE", help="Compute them with this UBM, and not the extractor's own.")

@@ -11,7 +11,7 @@ from sv.studies.outside import Program
 
 
 def program_options(kind: str) -> Decorator:
-    """The command gets `program`, which messages call a `kind`."""
+    """Add the options that name a program. The command gets `program`, which messages call a `kind`."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @click.option("--command", "shell_command", required=True, help=f"The {kind}, as a shell command.")

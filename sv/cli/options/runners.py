@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from sv.cli.parsing import Decorator, command_name, example_text
+from sv.cli.parsing import Decorator, command_name, example_text, with_options
 from sv.errors import SvError
 from sv.jobs.slurm import Slurm
 
@@ -20,7 +20,7 @@ def say(line: str) -> None:
 
 class _Runner(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Kaldi lets options follow JOB=1:N too; everything from LOG on is left as it is."""
+        """Let options follow JOB=1:N too, as Kaldi does, and leave everything from LOG on as it is."""
         options = list[str]()
         array = list[str]()
         words = list(args)
@@ -37,13 +37,18 @@ class _Runner(click.Command):
 
 
 def runner(example: str) -> Decorator:
+    """Make a runner's command of a function that takes `words`, `mem`, `num_threads` and `max_jobs_run`."""
+
     def decorate(function: Callable[..., Any]) -> click.Command:
-        click.option("--max-jobs-run", type=click.IntRange(1), help="Most jobs at once.")(function)
-        click.option("--num-threads", type=click.IntRange(1), default=1, show_default=True, help="Cores for each job.")(
-            function
+        parameters = (
+            click.argument("words", metavar="[JOB=1:N] LOG COMMAND...", nargs=-1, required=True),
+            click.option("--mem", metavar="SIZE", help="Memory for each job, such as 2G; only Slurm enforces it."),
+            click.option(
+                "--num-threads", type=click.IntRange(1), default=1, show_default=True, help="Cores for each job."
+            ),
+            click.option("--max-jobs-run", type=click.IntRange(1), help="Most jobs at once."),
         )
-        click.option("--mem", metavar="SIZE", help="Memory for each job, such as 2G; only Slurm enforces it.")(function)
-        click.argument("words", metavar="[JOB=1:N] LOG COMMAND...", nargs=-1, required=True)(function)
+        function = with_options(function, parameters)
         return click.command(command_name(function), _Runner, epilog=example_text(example))(function)
 
     return decorate

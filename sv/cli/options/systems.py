@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sv.cli.options.front_end import read_feat_config
-from sv.cli.parsing import Decorator, Range, is_given, options_of, refuse_options
+from sv.cli.parsing import Decorator, Range, is_given, options_of, refuse_options, with_options
 from sv.embedding.network import FRONT_ENDS
 from sv.io.recordings import RecordingInput
 from sv.system.base import System
@@ -27,7 +27,7 @@ _ubm_config_option = click.option(
 
 
 def threshold_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The command gets `false_accept` and `threshold`, each None unless given. A typed one beats a config's."""
+    """Add `false_accept` and `threshold`, each None unless given. One that is typed beats a config's other."""
 
     @functools.wraps(command)
     def function(*arguments: Any, **values: Any) -> Any:
@@ -61,7 +61,7 @@ def _open_system(
 
 
 def system_options(**ubm_options: Decorator) -> Decorator:
-    """The command gets its SYSTEM argument opened, as `system`, and the `audio_input` that goes with it.
+    """Open the command's SYSTEM argument. The command gets `system`, and the `audio_input` that goes with it.
 
     `ubm_options` are the options that only a UBM takes, each under the name of the UbmSystem field that it sets.
     """
@@ -77,9 +77,6 @@ def system_options(**ubm_options: Decorator) -> Decorator:
             return command(*arguments, system=system, audio_input=audio_input, **values)
 
         options = [options_of(RecordingInput, "audio_input"), front_end_option, _ubm_config_option]
-        decorated: Callable[..., Any] = function
-        for option in reversed([*options, *ubm_options.values()]):
-            decorated = option(decorated)
-        return decorated
+        return with_options(function, [*options, *ubm_options.values()])
 
     return decorate

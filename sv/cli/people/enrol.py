@@ -1,3 +1,5 @@
+"""sv enrol: one person's file from their recordings."""
+
 import os
 from itertools import chain
 

@@ -1,3 +1,5 @@
+"""sv identify: who, if anyone, speaks in each recording."""
+
 import click
 
 from sv.cli.options.answers import json_option, print_answers

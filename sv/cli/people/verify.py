@@ -1,3 +1,5 @@
+"""sv verify: whether each recording is of the claimed person."""
+
 import click
 
 from sv.cli.options.answers import json_option, print_answers

@@ -1,3 +1,5 @@
+"""sv recipe: finding a recipe's script, and running or copying it."""
+
 import os
 import shutil
 import sys
@@ -36,11 +38,10 @@ def command(name: str | None, options: tuple[str, ...], copy_to: str | None, pri
         shutil.copytree(ROOT / "recipes" / name, copy_to)
         return None
     # The stages must be this very installation, whatever else PATH holds.
-    path = os.pathsep.join(
-        [os.path.dirname(sys.executable), os.path.dirname(os.path.abspath(sys.argv[0])), os.environ["PATH"]]
-    )
-    os.execvpe(
-        "bash",
-        ["bash", str(ROOT / "recipes" / name / "run.sh"), *options],
-        os.environ | {"SV_ROOT": str(ROOT), "PATH": path, "SV_CALLERS_PATH": os.environ["PATH"]},
-    )
+    own_folders = [os.path.dirname(sys.executable), os.path.dirname(os.path.abspath(sys.argv[0]))]
+    environment = os.environ | {
+        "SV_ROOT": str(ROOT),
+        "PATH": os.pathsep.join([*own_folders, os.environ["PATH"]]),
+        "SV_CALLERS_PATH": os.environ["PATH"],
+    }
+    os.execvpe("bash", ["bash", str(ROOT / "recipes" / name / "run.sh"), *options], environment)

@@ -1,3 +1,5 @@
+"""sv run-local: Kaldi's run.pl, for this machine."""
+
 import asyncio
 
 from sv.cli.options.runners import runner

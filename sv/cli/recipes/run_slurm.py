@@ -1,3 +1,5 @@
+"""sv run-slurm: Kaldi's slurm.pl, for a cluster."""
+
 import os
 from pathlib import Path
 from typing import Any

@@ -1,3 +1,5 @@
+"""sv calibrate: weights that make scores likelihood ratios."""
+
 import click
 import numpy as np
 

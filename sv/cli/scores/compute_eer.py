@@ -1,37 +1,80 @@
+"""sv compute-eer: error rates, with intervals and thresholds."""
+
+import json
 from typing import Any
 
 import click
+import numpy as np
 
 from sv.cli.parsing import Range, options_of, switch
 from sv.cli.stage import Run, seed_option, stage
 from sv.errors import SvError, blame
+from sv.evaluation.bootstrap import SpeakerBootstrap
+from sv.evaluation.bootstrap import interval as confidence_interval
 from sv.evaluation.cost import Costs, actual_dcf, cllr, min_cllr, min_dcf
 from sv.evaluation.roc import Roc
 from sv.io.lists import read_map
 from sv.io.trial_lists import load_scores, read_labelled_scores, read_trials
+from sv.io.trials import Trials
 from sv.studies.people import trial_speakers
 
 
 def _measures(roc: Roc, costs: Costs) -> dict[str, Any]:
+    """Return the figures that only --json prints, and the EER in its place among them."""
     return {
-        **{"eer": 100 * roc.eer, "threshold": roc.threshold, "hull_eer": 100 * roc.hull_eer},
-        **{
-            "min_dcf": min_dcf(roc, costs),
-            "actual_dcf": actual_dcf(roc, costs),
-            "cllr": cllr(roc),
-            "min_cllr": min_cllr(roc),
-        },
-        **{"targets": len(roc.targets), "nontargets": len(roc.nontargets), **vars(costs)},
+        "eer": 100 * roc.eer,
+        "threshold": roc.threshold,
+        "hull_eer": 100 * roc.hull_eer,
+        "min_dcf": min_dcf(roc, costs),
+        "actual_dcf": actual_dcf(roc, costs),
+        "cllr": cllr(roc),
+        "min_cllr": min_cllr(roc),
+        "targets": len(roc.targets),
+        "nontargets": len(roc.nontargets),
+        **vars(costs),
     }
 
 
-def _operating_point(roc: Roc, percent: float) -> dict[str, float]:
-    threshold = roc.threshold_at(percent / 100)
-    return {"threshold": threshold, "misses": 100 * float(roc.rates(threshold)[0])}
+def _figures(roc: Roc, false_accept: float | None) -> dict[str, float]:
+    """Return the EER and, for a percentage of false accepts, the threshold and the misses. Rates are in percent."""
+    if not false_accept:
+        return {"eer": 100 * roc.eer}
+    threshold = roc.threshold_at(false_accept / 100)
+    misses, _ = roc.rates(threshold)
+    return {"eer": 100 * roc.eer, "threshold": threshold, "misses": 100 * float(misses)}
+
+
+class _Intervals:
+    """This gives each system's figures their intervals, and each later system its difference from the first."""
+
+    def __init__(self, trials: Trials, trial_file: str, utt2spk: str | None, seed: int) -> None:
+        known = read_map(utt2spk, "utterance speaker") if utt2spk else None
+        with blame(trial_file):
+            speakers = trial_speakers(trials, known)
+        self._bootstrap = SpeakerBootstrap(speakers.models, speakers.tests, trials.labels(), seed=seed)
+        self._first: tuple[float, np.ndarray] | None = None
+
+    def add_to(self, figures: dict[str, float], scores: np.ndarray, false_accept: float | None) -> dict[str, float]:
+        """Return the figures of these (trials,) scores, each followed by its low and high ends."""
+        draws = {"eer": 100 * self._bootstrap.eers(scores)}
+        if false_accept:
+            thresholds, misses = self._bootstrap.operating_points(scores, false_accept / 100)
+            draws |= {"threshold": thresholds, "misses": 100 * misses}
+        if self._first:
+            first_eer, first_draws = self._first
+            figures = figures | {"difference": figures["eer"] - first_eer}
+            draws["difference"] = draws["eer"] - first_draws
+        else:
+            self._first = (figures["eer"], draws["eer"])
+        row: dict[str, float] = {}
+        for name, figure in figures.items():
+            low, high = confidence_interval(draws[name], self._bootstrap.target_speakers)
+            row |= {name: figure, f"{name}_low": low, f"{name}_high": high}
+        return row
 
 
 def _line(row: dict[str, float]) -> str:
-    """A threshold keeps all its digits, since it is there to be typed into --threshold."""
+    """Return a row as text. A threshold keeps all its digits, since it is there to be typed into --threshold."""
     return " ".join(repr(value) if name == "threshold" else f"{value:.4f}" for name, value in row.items())
 
 
@@ -81,18 +124,15 @@ def command(
     """
     if interval and not trial_file:
         raise SvError("--interval resamples speakers, so it needs --trials")
+    intervals = None
     if trial_file:
         trials = read_trials(trial_file)
         with blame(trial_file):
             labels = trials.labels()
-    if interval:
-        from sv.evaluation import bootstrap
-
-        known = read_map(utt2spk, "utterance speaker") if utt2spk else None
-        with blame(trial_file):
-            speakers = trial_speakers(trials, known)
-    rocs: list[Roc] = []
-    rows: list[dict[str, Any]] = []
+        if interval:
+            intervals = _Intervals(trials, trial_file, utt2spk, seed)
+    rocs = []
+    lines = []
     for source in sources:
         if trial_file:
             scores, unused = load_scores(source, trials)
@@ -101,34 +141,18 @@ def command(
             scores, labels = read_labelled_scores(source)
         with blame(trial_file or source):
             roc = Roc(scores[labels], scores[~labels])
-            figures = {"eer": 100 * roc.eer} | (_operating_point(roc, false_accept) if false_accept else {})
-        draws = {}
-        if interval:
-            resamples = bootstrap.SpeakerBootstrap(*speakers, labels, seed=seed)
-            draws["eer"] = 100 * resamples.eers(scores)
-            if false_accept:
-                draws["threshold"], misses = resamples.operating_points(scores, false_accept / 100)
-                draws["misses"] = 100 * misses
-            if not rows:
-                first_draws = draws["eer"]
-            else:
-                figures["difference"] = figures["eer"] - rows[0]["eer"]
-                draws["difference"] = draws["eer"] - first_draws
-        row = {"system": source, **_measures(roc, costs)} if as_json else {}
-        if as_json and false_accept:
-            row |= {"eer_threshold": roc.threshold, "false_accept": false_accept}
-        for name, figure in figures.items():
-            row[name] = figure
-            if interval:
-                row[f"{name}_low"], row[f"{name}_high"] = bootstrap.interval(draws[name], resamples.target_speakers)
+            figures = _figures(roc, false_accept)
+        if intervals:
+            figures = intervals.add_to(figures, scores, false_accept)
         rocs.append(roc)
-        rows.append(row)
+        if as_json:
+            asked = {"eer_threshold": roc.threshold, "false_accept": false_accept} if false_accept else {}
+            lines.append(json.dumps({"system": source} | _measures(roc, costs) | asked | figures))
+        else:
+            lines.append(_line(figures))
     if det:
         from sv.studies.figures import det_figure, render
 
         run.outputs.write(det, render(det_figure(dict(zip(sources, rocs))), det))
-    import json
-
-    lines = (json.dumps(row) if as_json else _line(row) for row in rows)
     run.outputs.write("-", "".join(line + "\n" for line in lines))
     run.notes.append(f"{len(rocs[0].targets)} target and {len(rocs[0].nontargets)} nontarget trials")

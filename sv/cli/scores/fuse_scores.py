@@ -1,3 +1,5 @@
+"""sv fuse-scores: applying calibrate's weights."""
+
 import click
 import numpy as np
 

@@ -1,3 +1,5 @@
+"""sv normalize-scores: scaling scores against a cohort."""
+
 import click
 import numpy as np
 
@@ -18,7 +20,7 @@ from sv.io.trials import Trials, write_scores
     "--top", type=click.IntRange(0), default=0, help="Use only each one's highest cohort scores (adaptive); 0 for all."
 )
 def command(run: Run, source: str, target: str, z_norm: str | None, t_norm: str | None, top: int) -> None:
-    """Z-norm, T-norm or, with both, S-norm.
+    """Apply Z-norm, T-norm or, with both, S-norm.
 
     The cohort must be speakers who are in no trial.
     """

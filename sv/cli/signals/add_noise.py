@@ -1,8 +1,10 @@
+"""sv add-noise: noise at an SNR, in the waveform or in mel energies."""
+
 import click
 import numpy as np
 
 from sv.augment.mixing import Mixer
-from sv.cli.options.audio import AudioWriter, float_option, resample_option
+from sv.cli.options.audio import AudioWriter, Encoded, float_option, resample_option
 from sv.cli.options.front_end import read_feat_config
 from sv.cli.parsing import Numbers, Range, options_of
 from sv.cli.stage import Run, seed_option, stage
@@ -39,7 +41,7 @@ def _marks(speech: Value | None) -> np.ndarray | None:
     help="The part of the recording to use, as fractions.",
 )
 @click.option("--noise-channel", type=click.IntRange(-1), default=-1, help="The recording's channel; -1 expects mono.")
-@resample_option
+@resample_option(default=False, working_rate="the speech's rate")
 @click.option("--pad", type=Range(0, 60), default=0.0, help="Noise alone before and after the speech, seconds.")
 @click.option(
     "--vad",
@@ -81,7 +83,7 @@ def command(
     if not feat_config:
         audio_writer = AudioWriter(run, target, as_float, source)
 
-        def type_b(key: str, value: Value, speech: Value | None) -> tuple[bytes, bool]:
+        def type_b(key: str, value: Value, speech: Value | None) -> Encoded:
             noisy = mixer.add_to_waveform(key, audio_input.mono(value), _marks(speech), pad, rounded=not as_float)
             return audio_writer.encode(noisy)
 

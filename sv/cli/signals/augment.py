@@ -1,7 +1,9 @@
+"""sv augment: copies of speech in random conditions."""
+
 import click
 
 from sv.augment.conditions import Conditions
-from sv.cli.options.audio import AudioWriter, float_option, recording_options
+from sv.cli.options.audio import AudioWriter, Encoded, float_option, recording_options
 from sv.cli.options.conditions import condition_options
 from sv.cli.stage import Run, stage
 from sv.io.audio import Audio
@@ -25,7 +27,7 @@ def command(
     """Make multi-condition copies: random synthetic noises and, with --room, random places in it."""
     writer = AudioWriter(run, target, as_float, source)
 
-    def make(key: str, value: Value) -> list[tuple[bytes, bool]]:
+    def make(key: str, value: Value) -> list[Encoded]:
         clean = expect(value, Audio).samples
         made = (conditions.copy(clean, key, number, rounded=not as_float) for number in range(copies))
         return [writer.encode(Audio(samples, conditions.rate)) for samples in made]

@@ -1,3 +1,5 @@
+"""sv compute-vad: which frames hold speech."""
+
 import click
 import numpy as np
 
@@ -34,7 +36,7 @@ def command(run: Run, source: str, target: str, method: str, feat_config: str | 
     def decide(key: str, value: Value) -> np.ndarray:
         if method == "kaldi":
             return kaldi_speech(as_matrix(value)[:, 0], options).astype(np.float32)
-        return np.asarray(extractor.analyse(key, value)[2], np.float32)
+        return extractor.detect(key, value).astype(np.float32)
 
     for key, speech in run.map(decide, read_source(source)):
         writer.write(key, speech)

@@ -1,3 +1,5 @@
+"""sv extract-feats: the front end."""
+
 from dataclasses import replace
 
 import click
@@ -31,7 +33,7 @@ def command(
     audio_input: AudioInput,
     seed: int,
 ) -> None:
-    """MFCC, log filter banks or mel energies, from audio or from mel energies.
+    """Compute MFCC, log filter banks or mel energies, from audio or from mel energies.
 
     IN is a table, a data directory, a folder or one recording. A config file's --vad does not apply to --output=mel, so
     that one file serves both halves of a pipeline and deltas see every frame. From mel energies, --vad=energy goes by

@@ -1,3 +1,5 @@
+"""sv normalize-feats: taking a channel's effect out of features."""
+
 import click
 import numpy as np
 
@@ -27,7 +29,7 @@ def command(
     run: Run, source: str, target: str, method: str, utt2spk: str | None, offset: str | None, vad: str | None,
     config: FrontendConfig,
 ) -> None:  # fmt: skip
-    """CMVN by utterance, speaker or sliding window; feature warping; RASTA."""
+    """Apply CMVN by utterance, speaker or sliding window, feature warping, or RASTA."""
     if utt2spk and not method.startswith("mean"):
         raise SvError(f"--utt2spk goes with --method=mean or mean-var, not {method}")
     if offset and (utt2spk or method != "mean"):
@@ -36,19 +38,17 @@ def command(
     writer = run.table(target)
     totals = speaker_moments(run, source, utt2spk) if utt2spk else None
 
-    def apply(key: str, value: Value) -> np.ndarray:
+    def apply(key: str, features: np.ndarray) -> np.ndarray:
         if vector is not None:
-            if vector.shape != as_matrix(value).shape[1:]:
-                raise SvError(
-                    f"the features have dimension {as_matrix(value).shape[1]}, but {offset} has {vector.size}"
-                )
-            return as_matrix(value) - vector
+            if vector.shape != features.shape[1:]:
+                raise SvError(f"the features have dimension {features.shape[1]}, but {offset} has {vector.size}")
+            return features - vector
         if totals:
-            return standardize(as_matrix(value), totals[key], variance=method == "mean-var")
-        return rasta(as_matrix(value)) if method == "rasta" else normalize(as_matrix(value), method, config.norm_window)
+            return standardize(features, totals[key], variance=method == "mean-var")
+        return rasta(features) if method == "rasta" else normalize(features, method, config.norm_window)
 
     def apply_and_select(key: str, value: Value, speech: Value | None) -> np.ndarray:
-        features = apply(key, value)
+        features = apply(key, as_matrix(value))
         return features if speech is None else features[check_speech(expect(speech, np.ndarray), len(features))]
 
     for key, features in run.map(apply_and_select, read_entries(source), Lookup(vad) if vad else None):

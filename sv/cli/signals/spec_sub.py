@@ -1,3 +1,5 @@
+"""sv spec-sub: spectral subtraction."""
+
 import os
 
 import click
@@ -72,10 +74,13 @@ def command(
     noise_writer = run.table(write_noise) if write_noise else None
 
     def clean(key: str, value: Value, given: Value | None) -> tuple[np.ndarray, np.ndarray]:
-        mel, estimate = split_padding(as_mel(value), pad_frames) if pad_frames else (as_mel(value), None)
+        mel = as_mel(value)
+        if pad_frames:
+            mel, estimate = split_padding(mel, pad_frames)
         if given is not None:
             estimate = expect(given, np.ndarray)
-        estimate = quietest_noise(mel) if estimate is None else estimate
+        elif not pad_frames:
+            estimate = quietest_noise(mel)
         return subtract(mel, estimate, subtraction), estimate
 
     for key, (cleaned, estimate) in run.map(clean, read_entries(source), Lookup(noise) if noise else None):

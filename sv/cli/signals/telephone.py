@@ -1,7 +1,9 @@
+"""sv telephone: speech as it sounds on a telephone line."""
+
 import click
 
 from sv.augment.channels import CODECS, TELEPHONE_BAND, line_filter, telephone
-from sv.cli.options.audio import AudioWriter, float_option
+from sv.cli.options.audio import AudioWriter, Encoded, float_option
 from sv.cli.parsing import Numbers, options_of
 from sv.cli.stage import Run, stage
 from sv.errors import blame
@@ -9,6 +11,7 @@ from sv.io.audio import Audio
 from sv.io.audio_input import AudioInput
 from sv.io.objects import Value
 from sv.io.sources import read_source
+from sv.options import join_numbers
 
 
 @stage("telephone data/test ark:phone.ark", "telephone --codec=g726 --band=200,3400 wide.wav narrow.wav")
@@ -17,7 +20,7 @@ from sv.io.sources import read_source
 @click.option(
     "--band",
     type=Numbers(2),
-    default=",".join(f"{edge:g}" for edge in TELEPHONE_BAND),
+    default=join_numbers(TELEPHONE_BAND),
     metavar="LOW,HIGH",
     help="Where the line's gain is 3 dB down, from 0 to 4000 Hz.",
 )
@@ -40,7 +43,7 @@ def command(
         line = line_filter(*band)
     writer = AudioWriter(run, target, as_float, source)
 
-    def transmit(key: str, value: Value) -> tuple[bytes, bool]:
+    def transmit(key: str, value: Value) -> Encoded:
         audio = audio_input.mono(value)
         heard = telephone(audio.samples, audio.rate, None if codec == "none" else codec, line)
         return writer.encode(Audio(heard, audio.rate))

@@ -1,3 +1,5 @@
+"""sv track-noise: a running estimate of the noise."""
+
 import click
 
 from sv.cli.stage import Run, stage

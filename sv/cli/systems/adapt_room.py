@@ -1,3 +1,5 @@
+"""sv adapt-room: fitting a system to the place where it is used."""
+
 import click
 
 from sv.cli.options.audio import recording_options

@@ -1,3 +1,5 @@
+"""sv enrol-robust: a table of speakers, with any system on vectors."""
+
 import click
 
 from sv.cli.options.audio import recording_options

@@ -1,3 +1,5 @@
+"""sv extract-embeddings: recordings as a system's vectors."""
+
 import click
 
 from sv.cli.options.audio import recording_options

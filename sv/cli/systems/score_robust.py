@@ -1,3 +1,5 @@
+"""sv score-robust: a list of trials, with any system on vectors."""
+
 import click
 
 from sv.cli.options.audio import recording_options

@@ -1,3 +1,5 @@
+"""sv train-robust: a system of the user's own."""
+
 from dataclasses import replace
 from itertools import chain
 

@@ -1,3 +1,5 @@
+"""sv adapt-plda: a PLDA model for another domain."""
+
 import click
 
 from sv.backend.plda import AdaptOptions, Plda, adapt_plda

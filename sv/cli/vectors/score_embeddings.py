@@ -1,3 +1,5 @@
+"""sv score-embeddings: trials on stored vectors, by cosine or PLDA."""
+
 from collections.abc import Iterable
 
 import click

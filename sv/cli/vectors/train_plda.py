@@ -1,3 +1,5 @@
+"""sv train-plda: a PLDA model from labelled vectors."""
+
 import click
 
 from sv.backend.plda import train_plda

@@ -1,3 +1,5 @@
+"""sv train-transform: LDA, WCCN or a mean."""
+
 import click
 import numpy as np
 

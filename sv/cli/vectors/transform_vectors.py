@@ -1,3 +1,5 @@
+"""sv transform-vectors: preparing vectors for a back end."""
+
 from collections.abc import Iterable
 
 import click
@@ -53,8 +55,9 @@ def command(
     matrices = [(name, load(name, np.ndarray)) for name in transform]
     for name, matrix in matrices:
         check_matrix(f"{name}: the transform", matrix)
-    if mean_file and matrices and _subtracts(matrices[0][1], mean):
-        raise SvError(f"{transform[0]}: already subtracts the mean in {mean_file}; leave out --mean")
+    for name, first in matrices[:1]:
+        if mean_file and _subtracts(first, mean):
+            raise SvError(f"{name}: already subtracts the mean in {mean_file}; leave out --mean")
     writer = run.table(target)
     blocks: Iterable[Vectors] = vector_blocks(source, len(mean), str(mean_file))
     if spk2utt:

@@ -21,21 +21,21 @@ _SETTLED = 0.1  # a step of this length ends them
 
 
 class Utterance(NamedTuple):
-    """One utterance's posterior-weighted counts (G,) and sums (G, D)."""
+    """An utterance is summed up by its posterior-weighted counts (G,) and sums (G, D)."""
 
     counts: np.ndarray
     sums: np.ndarray
 
 
 class UtteranceBatch(NamedTuple):
-    """The float32 counts (rows, G) and sums of offsets from the means (rows, G, D)."""
+    """A batch holds utterances' float32 counts (rows, G) and sums of offsets from the means (rows, G, D)."""
 
     counts: np.ndarray
     offsets: np.ndarray
 
 
 def batches(model: IvectorModel, utterances: Iterable[Utterance]) -> Iterator[UtteranceBatch]:
-    """Group utterances."""
+    """Yield the utterances in batches that are large enough for fast matrix products."""
     waiting = iter(utterances)
     for first in waiting:
         counts = np.empty((_BATCH_ROWS, model.num_gauss), np.float32)
@@ -47,7 +47,7 @@ def batches(model: IvectorModel, utterances: Iterable[Utterance]) -> Iterator[Ut
 
 
 class Estimator:
-    """Holds what every utterance needs of a model: 0.85 GB for 2,048 Gaussians of 60 x 400."""
+    """An estimator holds what every utterance needs of a model: 0.85 GB for 2,048 Gaussians of 60 x 400."""
 
     def __init__(self, model: IvectorModel) -> None:
         from scipy.linalg import lapack
@@ -83,7 +83,7 @@ class Estimator:
         return solution
 
     def log_determinant(self, factor: np.ndarray) -> float:
-        """Return that of the precision whose packed Cholesky factor this is."""
+        """Return the log determinant of the precision whose packed Cholesky factor this is."""
         return 2 * float(np.log(factor[self._diagonal], dtype=np.float64).sum())
 
     def _solve_with_weights(self, precision: np.ndarray, side: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -57,35 +57,37 @@ class IvectorModel:
 
     @property
     def num_gauss(self) -> int:
+        """Return G, the number of Gaussians."""
         return self.projections.shape[0]
 
     @property
     def dim(self) -> int:
-        """The features' dimension, D."""
+        """Return D, the dimension of a frame."""
         return self.projections.shape[1]
 
     @property
     def rank(self) -> int:
-        """The i-vectors' dimension, R."""
+        """Return R, the dimension of an i-vector."""
         return self.projections.shape[2]
 
     @property
     def has_fixed_weights(self) -> bool:
+        """Tell whether the Gaussians' weights are the same for every i-vector."""
         return self.weights.ndim == 1
 
     @cached_property
     def means(self) -> np.ndarray:
-        """The (G, D) means at the prior's own mean."""
+        """Return the (G, D) means at the prior's own mean."""
         return self.prior_offset * self.projections[..., 0].astype(np.float64)
 
     @cached_property
     def factors(self) -> np.ndarray:
-        """See sv.gmm.full.precision_factors."""
+        """Return the (G, D, D) Cholesky factors of the precisions."""
         return precision_factors(self.precisions)
 
     @cached_property
     def fingerprint(self) -> bytes:
-        """What tells this model from that of another pass or seed; see sv.gmm.lineage."""
+        """Return the few bytes that tell this model from that of another pass or seed; see sv.gmm.lineage."""
         variances = 1 / np.diagonal(self.precisions, axis1=1, axis2=2)
         return lineage.fingerprint(self.means + self.projections[..., -1], variances)
 

@@ -20,7 +20,7 @@ def sum_frames(ubm: FullGmm, frames: np.ndarray) -> Utterance:
 
 @dataclass(frozen=True, eq=False)
 class IvectorExtractor:
-    """See sv.embedding.extractor.Extractor. `model` carries its UBM."""
+    """This Extractor gives a recording's i-vector. `model` carries its UBM."""
 
     settings: IvectorSettings
     rate: int
@@ -31,16 +31,17 @@ class IvectorExtractor:
 
     @property
     def lowest_likeness(self) -> float:
-        # One person's lowest cosines across days lie near this; the fewer the dimensions, the more they scatter.
+        """Return about one person's lowest cosine across days. The fewer the dimensions, the more those scatter."""
         return 0.2 - 2 / self.size**0.5
 
     @property
     def size(self) -> int:
+        """Return the i-vectors' dimension."""
         return self.model.rank
 
     @cached_property
     def streams(self) -> StreamExtractor:
-        """The front end, which gives a list of one stream's (frames, D) features."""
+        """Return the front end, which gives a list of one stream's (frames, D) features."""
         return StreamExtractor(self.settings, self.rate)
 
     @cached_property
@@ -48,6 +49,7 @@ class IvectorExtractor:
         return Estimator(self.model)
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
+        """Return the (size,) float32 i-vector of mono samples on the 16-bit scale."""
         assert self.model.ubm
         (frames,) = self.streams(samples)
         (batch,) = batches(self.model, [sum_frames(self.model.ubm, frames)])

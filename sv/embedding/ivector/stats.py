@@ -18,12 +18,13 @@ from sv.parallel import ordered_map
 
 @dataclass(frozen=True, eq=False)
 class IvectorStats:
-    """Sums over utterances, where w is an i-vector, with the prior's offset, and n and x a Gaussian's count and sum.
+    """These are sums over utterances, in which w is an i-vector with the prior's offset.
 
-    counts (G,) is of n, and cross (G, D, R) of x E[w].T. moments (G, R (R + 1) / 2) is of n E[w w.T], as float32
-    triangles. total (R,) is of E[w], and scatter (R, R) of E[w w.T]. frame_scatters (G, D, D) are the frames' outer
-    products, without which the covariances are not updated. `objective` is the log-likelihood of the frames, given
-    their posteriors. `ubm` and `summings` are as in sv.gmm.stats.Stats, with the extractor as the model.
+    With n and x as a Gaussian's count and sum, counts (G,) is of n, and cross (G, D, R) of x E[w].T. moments (G, R (R +
+    1) / 2) is of n E[w w.T], as float32 triangles. total (R,) is of E[w], and scatter (R, R) of E[w w.T].
+    frame_scatters (G, D, D) are the frames' outer products, without which the covariances are not updated. `objective`
+    is the log-likelihood of the frames, given their posteriors. `ubm` and `summings` are as in sv.gmm.stats.Stats, with
+    the extractor as the model.
     """
 
     counts: np.ndarray
@@ -58,7 +59,7 @@ class IvectorStats:
 
     @property
     def mean_objective(self) -> float:
-        """The objective for each frame, which Kaldi logs as auxf."""
+        """Return the objective for each frame, which Kaldi logs as auxf."""
         return self.objective / self.counts.sum()
 
     def with_frames(self, model: IvectorModel, frames: FullStats) -> "IvectorStats":
@@ -76,7 +77,7 @@ class IvectorStats:
 
 
 class _Expectations(NamedTuple):
-    """A batch's E[w] (rows, R), its E[w w.T] as triangles, and what the i-vectors add to its log-likelihood."""
+    """These are a batch's E[w] (rows, R), its E[w w.T] as triangles, and the i-vectors' part of its likelihood."""
 
     batch: UtteranceBatch
     ivectors: np.ndarray

@@ -24,7 +24,7 @@ from sv.parallel import ordered_map
 
 
 class Aligned(NamedTuple):
-    """An utterance's (frames, D) features, and their posteriors."""
+    """An aligned utterance is its (frames, D) features and their posteriors."""
 
     frames: np.ndarray
     posteriors: Posteriors
@@ -77,7 +77,7 @@ def extract_table(
 
 
 def accumulate_table(model: IvectorModel, utterances: Iterable[Aligned], threads: int = 1) -> IvectorStats:
-    """The whole E step on one shard."""
+    """Run the whole E step on one shard."""
     frames = FullAccumulator(model.num_gauss, model.dim)
 
     def summed() -> Iterator[Utterance]:
@@ -89,7 +89,7 @@ def accumulate_table(model: IvectorModel, utterances: Iterable[Aligned], threads
 
 
 class TrainingPass(NamedTuple):
-    """A new model, the objective for each frame that the one before it had, and the (G,) frames of each Gaussian."""
+    """A pass gives a new model, the objective for each frame under the one before, and each Gaussian's (G,) frames."""
 
     model: IvectorModel
     objective: float

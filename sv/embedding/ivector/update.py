@@ -20,6 +20,8 @@ _BLOCK_GAUSSIANS = 32
 
 @dataclass(frozen=True)
 class ExtractorOptions:
+    """These are the floors of an extractor's M step."""
+
     gaussian_min_count: float = option(100.0, "A Gaussian with fewer frames is not updated.", within=(1e-9, 1e9))
     variance_floor_factor: float = option(0.1, "Floor on a covariance, as a share of their mean.", within=(1e-6, 1))
 

@@ -31,7 +31,7 @@ def _names_read(node: NodeProto) -> Iterator[str]:
 
 
 class Editor:
-    """Changes `model` in place. Go through `old_nodes`, keep or replace each, and then call finish.
+    """An editor changes `model` in place. Go through `old_nodes`, keep or replace each, and then call finish.
 
     The names of new tensors begin with `prefix`.
     """

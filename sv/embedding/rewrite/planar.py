@@ -33,7 +33,7 @@ def _with_height(node: NodeProto) -> dict[str, Any]:
 
 
 class _Images:
-    """The image form of each sequence that has one, and the channels of those that a convolution made."""
+    """This keeps the image form of each sequence that has one, and the channels of those that a convolution made."""
 
     def __init__(self, editor: Editor) -> None:
         self._editor = editor

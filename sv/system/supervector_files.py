@@ -1,26 +1,25 @@
-"""The part of a system's file that holds supervectors' or i-vectors' models, and their back end."""
+"""The part of a system's file that holds supervectors' models and their back end."""
 
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 
 from sv.augment.conditions import Augmentation, Conditions
-from sv.backend.cosine import DampedCosine, WhitenedCosine
+from sv.backend.cosine import DampedCosine
 from sv.backend.transforms import Damping
-from sv.embedding.ivector.model import IvectorModel
-from sv.embedding.ivector.recordings import IvectorExtractor
-from sv.embedding.settings import IvectorSettings, Stream, SupervectorSettings
+from sv.embedding.settings import SupervectorSettings
 from sv.embedding.supervector import Background, SupervectorExtractor
 from sv.errors import SvError, blame
-from sv.gmm.full import FullGmm
 from sv.gmm.model import DiagGmm
 from sv.io.bundles import Bundle
-from sv.system.stored_values import directions, finite_array, with_tuples
+from sv.system.stored_values import directions, finite_array, with_streams, with_tuples
 from sv.system.vectors import VectorSystem, sign
 
 
-def _pack_supervectors(system: VectorSystem, extractor: SupervectorExtractor) -> Bundle:
+def pack(system: VectorSystem) -> Bundle:
+    """Return the system's settings, and each stream's arrays under its number."""
+    extractor = system.extractor
+    assert isinstance(extractor, SupervectorExtractor)
     assert isinstance(system.backend, DampedCosine) and system.augmentation
     offsets = getattr(system.room_extractor, "offsets", None)
     arrays: dict[str, np.ndarray] = {}
@@ -49,15 +48,13 @@ def _check_stream(background: Background, damping: Damping) -> None:
         raise SvError("the centre of unit vectors is longer than 1")
 
 
-def _with_streams(settings: dict[str, Any]) -> dict[str, Any]:
-    return settings | {"streams": tuple(Stream(*row) for row in settings["streams"])}
+def unpack(bundle: Bundle) -> VectorSystem:
+    """Return the system that pack stored, without its calibration."""
 
-
-def _unpack_supervectors(bundle: Bundle) -> VectorSystem:
     def shaped(stream: int, name: str, *shape: int) -> np.ndarray:
         return finite_array(bundle, f"{stream}.{name}").reshape(shape)
 
-    settings = SupervectorSettings(**_with_streams(bundle.settings["supervectors"]))
+    settings = SupervectorSettings(**with_streams(bundle.settings["supervectors"]))
     conditions = Conditions(**with_tuples(bundle.settings["conditions"]))
     backgrounds = []
     dampings = []
@@ -81,44 +78,3 @@ def _unpack_supervectors(bundle: Bundle) -> VectorSystem:
         augmentation=Augmentation(conditions, settings.copies),
         room_extractor=replace(extractor, offsets=offsets) if any(offset.any() for offset in offsets) else None,
     )
-
-
-def _pack_ivectors(system: VectorSystem, extractor: IvectorExtractor) -> Bundle:
-    """The extractor's weights and precisions are its UBM's."""
-    model = extractor.model
-    assert isinstance(system.backend, WhitenedCosine) and system.augmentation and model.ubm
-    settings = {
-        "ivectors": asdict(extractor.settings),
-        "prior_offset": model.prior_offset,
-        "conditions": asdict(system.augmentation.conditions),
-    }
-    arrays = asdict(model.ubm) | {"projections": model.projections, "whitening": system.backend.whitening}
-    return Bundle(settings, arrays)
-
-
-def _unpack_ivectors(bundle: Bundle) -> VectorSystem:
-    settings = IvectorSettings(**_with_streams(bundle.settings["ivectors"]))
-    conditions = Conditions(**with_tuples(bundle.settings["conditions"]))
-    (stream,) = settings.streams
-    ubm = FullGmm(*(finite_array(bundle, name, np.float64) for name in ("weights", "means", "precisions")))
-    projections = finite_array(bundle, "projections").reshape(
-        settings.gaussians, stream.cepstra + stream.deltas, settings.rank
-    )
-    model = IvectorModel(projections, ubm.precisions, ubm.weights, float(bundle.settings["prior_offset"]), ubm)
-    extractor = IvectorExtractor(settings, conditions.rate, model)
-    _ = extractor.streams, model.factors  # faults in these are this file's, not the first recording's
-    backend = WhitenedCosine(whitening=finite_array(bundle, "whitening").reshape(settings.rank, settings.rank + 1))
-    return VectorSystem(extractor, backend, sign(backend.whitening), Augmentation(conditions, settings.copies))
-
-
-def pack(system: VectorSystem) -> Bundle:
-    """Return the settings and arrays of a system whose extractor is not a network."""
-    if isinstance(system.extractor, IvectorExtractor):
-        return _pack_ivectors(system, system.extractor)
-    assert isinstance(system.extractor, SupervectorExtractor)
-    return _pack_supervectors(system, system.extractor)
-
-
-def unpack(bundle: Bundle) -> VectorSystem:
-    """Return the system that pack stored."""
-    return _unpack_ivectors(bundle) if "ivectors" in bundle.settings else _unpack_supervectors(bundle)
