@@ -70,9 +70,18 @@ def test_the_stage_reference_is_current():
     assert words(generated) == words((ROOT / "docs/stages.md").read_text()), "run make docs"
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_and_functions_exist():
     for page in PAGES:
-        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            assert not anchor or anchor in anchors(target), (page, name, anchor)
+        for path in re.findall(r"`((?:sv|tests|recipes)/[\w/-]+\.\w+)`", page.read_text()):
+            assert (ROOT / path).exists() or "NAME" in path, (page, path)
         for module, name in re.findall(rf"`((?:{'|'.join(PACKAGES)})(?:\.\w+)*)\.(\w+)`", page.read_text()):
             assert hasattr(importlib.import_module(f"sv.{module}"), name)

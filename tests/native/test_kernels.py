@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from sv.native.convolve import Convolver
+from sv.native.level import round_to_shorts
 from sv.native.loader import Kernels
 from sv.native.product import product
 from sv.native.random import derive_seed, gaussian
@@ -43,3 +44,14 @@ def test_a_product_is_right_and_no_row_depends_on_the_others(rows, inner, column
     whole = product(left, right)
     np.testing.assert_allclose(whole, left.astype(np.float64) @ right, atol=1e-4)
     np.testing.assert_array_equal(whole, np.vstack([product(row[None], right) for row in left]))
+
+
+@pytest.mark.parametrize("count", [1, 15, 16, 1001])
+def test_rounding_scales_only_what_would_clip(rng, count):
+    samples = rng.uniform(-32000, 32000, count).astype("f4")
+    shorts, was_scaled = round_to_shorts(samples)
+    assert not was_scaled and (shorts == np.rint(samples)).all()
+    samples[count // 2] = -65536
+    shorts, was_scaled = round_to_shorts(samples)
+    assert was_scaled
+    np.testing.assert_allclose(shorts, samples / 2, atol=4)

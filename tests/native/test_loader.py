@@ -102,6 +102,7 @@ KERNEL_TESTS = [
     "compensation",
     "evaluation",
     "io/test_lists.py",
+    "io/test_posteriors.py",
 ]
 
 

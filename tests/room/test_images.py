@@ -2,6 +2,7 @@ import numpy as np
 import pyroomacoustics as pra
 import pytest
 from pyroomacoustics.directivities import CardioidFamily, DirectionVector
+from scipy import signal
 
 from sv.room.geometry import MIC_PATTERNS, Radiation, Scene
 from sv.room.images import render
@@ -47,3 +48,12 @@ def test_a_time_limit_loses_no_earlier_arrival():
     np.testing.assert_allclose(
         render(scene, WALLS, 16000, seconds=0.1)[:1560], render(scene, WALLS, 16000, order=30)[:1560], atol=1e-6
     )
+
+
+def test_the_high_pass_is_butterworths_on_the_reflections_alone():
+    scene = Scene((5, 4, 3), (1, 1, 1), (3, 2.5, 2))
+    walls = np.full(6, 0.8)
+    direct = render(scene, np.zeros(6), 16000, seconds=0.2)
+    reflections = render(scene, walls, 16000, seconds=0.2) - direct
+    expected = direct + signal.sosfilt(signal.butter(2, 50, "highpass", fs=16000, output="sos"), reflections)
+    np.testing.assert_allclose(render(scene, walls, 16000, seconds=0.2, high_pass=50), expected, atol=1e-6)
