@@ -74,7 +74,7 @@ def eer(system, models, trials, tests):
     scores = {key: dict(zip(models, system.score(samples, models.values()))) for key, samples in tests.items()}
     values = np.array([scores[test][model] for model, test, _ in trials])
     labels = np.array([label for *_, label in trials])
-    return 100 * Roc(values[labels], values[~labels]).eer
+    return 100 * Roc.of_trials(values, labels).eer
 
 
 def in_noise(data, audio, name, settings, seed):

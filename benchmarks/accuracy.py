@@ -103,7 +103,7 @@ def eers(work, path):
     """Return a score file's EER in percent, followed by its draws."""
     trials, bootstrap = trial_list(work)
     scores = load_scores(f"{work}/{path}", trials)[0]
-    return 100 * np.append(Roc(scores[trials.is_target], scores[~trials.is_target]).eer, bootstrap.eers(scores))
+    return 100 * np.append(Roc.of_trials(scores, trials.is_target).eer, bootstrap.eers(scores))
 
 
 def compare(title, study, seeds, ours, *baselines):

@@ -95,7 +95,11 @@ def conditions(half):
 
 
 class Protocol:
-    """A protocol has one half's speakers, or with no `half` all of them. Each enrols on their longest chapter."""
+    """A protocol has one half's speakers, or with no `half` all of them. Each enrols on their longest chapter.
+
+    `speakers` maps each to their enrolment keys. Recordings come as dicts from a key to the middle of its utterance.
+    `outsiders` are the speakers who have no second chapter, and so are in neither half.
+    """
 
     def __init__(self, half=None):
         self.data = read_data(f"{DATA}/speech/librispeech")

@@ -46,7 +46,7 @@ class Cell:
 
     @cached_property
     def resamples(self):
-        """Return the resamples of the speakers, which all cells share."""
+        """Return the resamples of the speakers. Every cell draws the same speakers."""
         return SpeakerBootstrap(*self._speakers, np.equal(*self._speakers), population=self.population)
 
     @cached_property
@@ -54,7 +54,7 @@ class Cell:
         """Return the ROC of the trials."""
         scores = self.matrix[self.is_tried]
         is_target = np.equal(*self._speakers)
-        return Roc(scores[is_target], scores[~is_target])
+        return Roc.of_trials(scores, is_target)
 
     @cached_property
     def eer(self):

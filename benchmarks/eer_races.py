@@ -23,7 +23,7 @@ def _races(count):
     )
 
     def ours():
-        return Roc(scores[labels], scores[~labels]).eer
+        return Roc.of_trials(scores, labels).eer
 
     def theirs():
         false_alarm, hit, _ = roc_curve(labels, scores)

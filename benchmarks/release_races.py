@@ -24,7 +24,10 @@ def score_gap(ours, theirs, trials):
 
 
 def supervectors():
-    """Yield the races of training and enrolling. Systems and models are compared by the scores that they give."""
+    """Yield the races of training and enrolling.
+
+    Both parties enrol with the system that 0.1.0 trained. Systems and models are compared by the scores that they give.
+    """
 
     def models_gap(our_system):
         shell(f"""

@@ -56,9 +56,7 @@ def _random_channel(rng):
 
 
 class ClipMaker:
-    """This makes clips from `speech`, a list of clean recordings at 16 kHz, and one recording each of `music` and
-    `crowd`.
-    """
+    """This makes clips from `speech`, a list of clean 16 kHz recordings, and one each of `music` and `crowd`."""
 
     def __init__(self, rng, speech, music, crowd):
         self._music = music

@@ -43,7 +43,11 @@ def hear(network, recordings):
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    """These are talkers in random places. `heard` has len(CUT_SECONDS) rows for each, of talkers from one `crowd`."""
+    """These are talkers in random places. `heard` has len(CUT_SECONDS) rows for each place, from one `crowd`.
+
+    `talker`, `crowd`, `corpus` and `is_clean` describe each row. A crowd is a corpus's talkers of one sex at one speed.
+    `clean` holds each talker's unit vector.
+    """
 
     heard: Heard
     talker: np.ndarray
@@ -81,7 +85,10 @@ def hear_background(network, folders):
 
 @dataclass(frozen=True, eq=False)
 class Day:
-    """This is one condition's trials across days. Each speaker's enrolment recordings are consecutive rows."""
+    """This is one condition's trials across days. Each speaker's enrolment recordings are consecutive rows.
+
+    `is_target` and `is_tried` are (speakers, tests).
+    """
 
     kind: str
     clean_enrolment: Heard

@@ -51,14 +51,14 @@ features() {
     extract-feats --config="${IN}conf/mfcc.conf" --seed="$seed" ark:- "ark:${OUT}tmp/all/$set/$name.feats.$JOB"
 }
 
-# hear CONDITION COMMAND...: the tests, and a minute of other people, through the commands that stand for a room.
-hear() {
+# reverberate CONDITION COMMAND...: the tests, and a minute of other people, through the commands that stand for a room.
+reverberate() {
   local condition=$1 pipeline=("${@:2}")
   local tests=tmp/all/test/$condition
   step cat "${IN}tmp/all/test/wav.$JOB" "|" "${pipeline[@]}" ">" "$OUT$tests.wav.$JOB"
   step extract-feats --config="${IN}conf/mfcc.conf" --seed="$seed" "ark:$IN$tests.wav.$JOB" "ark:$OUT$tests.feats.$JOB"
   step copy-table --resample="$rate" --channel=0 "${IN}data/room" ark:- "|" "${pipeline[@]}" \
-    ">" "${OUT}tmp/room/$condition.wav"
+    ">" "${OUT}tmp/room/$condition.ark"
 }
 
 # train NAME [CONTAMINATE-RIR OPTION...]: a UBM and speakers called NAME, from dry or contaminated speech.
@@ -102,7 +102,7 @@ robust_row() {
   step cat "$IN$models/speakers.$JOB" ">" "$OUT$models/speakers"
   robust_scores "$file" "$models/speakers" "tmp/all/test/wav.$JOB" "$dry_scores"
   if [[ $system == robust ]]; then
-    step adapt-room "$IN$file" "ark:${IN}tmp/room/$condition.wav" "$OUT$models/$row.system"
+    step adapt-room "$IN$file" "ark:${IN}tmp/room/$condition.ark" "$OUT$models/$row.system"
     file=$models/$row.system
   fi
   robust_scores "$file" "$models/speakers" "tmp/all/test/$condition.wav.$JOB" "$row/$system"
@@ -164,7 +164,7 @@ simulated_study() {
   for t60 in $t60s; do
     simulated_room "$t60"
     claim "t60_$t60" "--t60s $t60"
-    hear "t60_$t60" contaminate-rir "${response[@]}" --float ark:- ark:-
+    reverberate "t60_$t60" contaminate-rir "${response[@]}" --float ark:- ark:-
     study "t60_$t60" "$room" "$source" "$mic" "$azimuth" "$t60" "${orders:-2 4 6 8 10 18}" "${response[@]}"
     step contaminate-rir "${response[@]}" --sample-frequency="$rate" --write-rir="${OUT}rooms/t60_$t60.wav"
     cells+=("t60_$t60.wav" "$room" "$source" "$mic" "$azimuth" "$t60")
@@ -188,7 +188,7 @@ measured_study() {
     claim "$condition" "$file"
     check rooms check-inputs --rirs="$file"
     response=(--rir="$IN$file" --rir-channel=0 --resample)
-    hear "$condition" contaminate-rir "${response[@]}" --float ark:- ark:- "${add_noise[@]}"
+    reverberate "$condition" contaminate-rir "${response[@]}" --float ark:- ark:- "${add_noise[@]}"
     study "$condition" "$size" "$source" "$mic" "$azimuth" "$t60" "$own_orders" "${response[@]}"
     tell_report "$NEEDS$file"
   done <<<"$listing"

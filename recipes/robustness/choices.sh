@@ -141,7 +141,8 @@ divide_trials() {
 
 part_names=()
 
-# part KIND NAME SOURCE STAGE...: add its number to the list KIND, unless it was given before.
+# part KIND NAME SOURCE STAGE...: add its number to the list KIND, unless it was given before. KIND is noises, rooms,
+# lines (the channels) or cuts, and SOURCE is the option that asked for it, which messages quote.
 part() {
   local number=${#part_names[@]}
   local -n list=$1 stage=stage_$number

@@ -61,7 +61,8 @@ class Conditions:
     """Conditions say where the tests will be heard, so that copies of clean speech can be made to match.
 
     That is in a `room` of these sides in metres with a `t60` in seconds, or `anywhere`, or with neither, in noise
-    alone. `rate` is in Hz, and `snrs` are the copies' lowest and highest SNR in dB.
+    alone. `rate` is in Hz. A copy's SNR is drawn between the two `snrs`, in dB; with `anywhere`, those through a room
+    or a channel get a fainter noise than that.
     """
 
     rate: int = 16000

@@ -18,7 +18,7 @@ _HELD_RESPONSES = 64
 
 
 class Response(NamedTuple):
-    """A response has float32 `taps`, of which 1 passes speech unchanged. Its direct path is at sample `direct`."""
+    """A response has float32 `taps`, which are gains, and its direct path arrives at sample `direct`."""
 
     taps: np.ndarray
     direct: int

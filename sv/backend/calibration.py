@@ -39,8 +39,8 @@ class Calibration:
         if len(self.percents) != len(self.thresholds) or len(self.percents) < 2 or not in_order:
             raise SvError("the calibration's thresholds do not rise as its rates fall")
         if self.ratio:
-            slope, offset = self.ratio
-            if not (0 < slope < math.inf and math.isfinite(offset)):
+            slope, *others = self.ratio
+            if not (len(others) == 1 and slope > 0 and np.isfinite(self.ratio).all()):
                 raise SvError("the calibration's likelihood ratios do not rise with its scores")
 
     @classmethod

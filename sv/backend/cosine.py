@@ -13,7 +13,8 @@ from sv.backend.transforms import Damping, unit
 class Backend(Protocol):
     """A back end scores a trial as weights(sum of prepare_enrolment(each vector)) @ prepare_test(the test's vector).
 
-    Every vector here is (size,) float32, as the extractor gives it. A speaker's weights must have a length of about 1.
+    Every vector here is (size,) float32, as the extractor gives it. The weights usually have length 1, and a model
+    whose weights are longer than 4 is refused as damaged.
     """
 
     def prepare_enrolment(self, vector: np.ndarray) -> np.ndarray:
@@ -33,8 +34,8 @@ class Backend(Protocol):
 class DampedCosine:
     """This back end is for vectors that join several parts of unit length. The parts' scores add up.
 
-    With P a part's damping, m the speaker's offset from its centre and t the test's, that score is m' P t / sqrt(m' P
-    m).
+    A part scores m' P t / sqrt(m' P m), where P is its damping, and m and t are the speaker's and the test's offsets
+    from its centre.
 
     Some tests resemble everybody. So with a `cohort`, as with T-norm, each is divided by the root mean square of its
     scores on the training speakers. That is the length of `cohort` (rank, size) times the test.

@@ -22,13 +22,21 @@ class Extractor(Protocol):
 
     @property
     def long_pause_seconds(self) -> float:
-        """Return how long a stretch without speech must last to be cut out before a system hears the recording."""
+        """Return the length from which a stretch without speech is cut out: 1.5 for a network, and otherwise 3."""
 
     @property
     def lowest_likeness(self) -> float:
-        """Return the cosine below which two recordings are clearly of different people.
+        """Return the cosine, after the back end, below which `enrol` takes two recordings for different people.
 
-        One person's recordings from different days should fall below it in about two enrolments of a hundred.
+        One person's recordings from different days should fall below it in about two enrolments of a hundred. Until
+        that is measured, -1 refuses none.
+        """
+
+    @property
+    def same_voice_cosine(self) -> float | None:
+        """Return the cosine, after the back end, above which `adapt-room` counts two stretches of speech as one voice.
+
+        It is None for an extractor that cannot tell who is who within one place.
         """
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from sv.frontend.config import FrontendConfig
 from sv.frontend.features import mel_to_fbank
 from sv.frontend.spectrum import mel_energies
 from sv.frontend.vad import NoSpeech
+from sv.io.audio import equal_parts
 from sv.io.inputs import note_input
 from sv.native.level import check_mono
 
@@ -30,7 +31,7 @@ FINGERPRINT_TOLERANCE = 2e-3  # true exports agree within 1e-4, and a cosine of 
 _BANDS = 80
 _SHORTEST_SECONDS = 0.1  # a network's pooling needs a few frames
 _FAINTEST = 100.0  # RMS, in 16-bit steps; fainter speech would sink into the log's floor, where all voices are alike
-_PIECE_SECONDS = 60  # a network's memory grows with its input
+_LONGEST_SECONDS = 60  # a network's memory grows with its input
 _PROBE_SECONDS = 2.19  # this ends partway through CAM++'s second window of pooling
 
 
@@ -92,6 +93,7 @@ class NetworkExtractor:
     may_fork = False
     long_pause_seconds = 1.5
     lowest_likeness = 0.23
+    same_voice_cosine = 0.5
 
     def __init__(self, source: str | bytes, front_end: str | None = None, name: str | None = None) -> None:
         self.graph = Graph(source)
@@ -136,7 +138,7 @@ class NetworkExtractor:
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         """Return the (size,) float32 vector of mono samples on the 16-bit scale.
 
-        A recording of over a minute gives the mean of its equal pieces' vectors, silent ones left out.
+        A recording of over a minute gives the mean of its equal parts' vectors, silent ones left out.
         """
         if samples.size:
             check_mono(samples)
@@ -144,8 +146,8 @@ class NetworkExtractor:
             raise NoSpeech(
                 f"the recording lasts {len(samples) / self.rate:.3f} s; a network needs {_SHORTEST_SECONDS} s"
             )
-        pieces = np.array_split(samples, -(-len(samples) // (_PIECE_SECONDS * self.rate)))
-        vectors = [self.embed_features(self.features(piece)) for piece in pieces if piece.min() < piece.max()]
+        parts = equal_parts(samples, _LONGEST_SECONDS * self.rate)
+        vectors = [self.embed_features(self.features(part)) for part in parts if part.min() < part.max()]
         if not vectors:
             raise NoSpeech("the recording is silent")
         return np.mean(vectors, axis=0)

@@ -28,6 +28,7 @@ class RememberingExtractor:
         self.size = extractor.size
         self.long_pause_seconds = extractor.long_pause_seconds
         self.lowest_likeness = extractor.lowest_likeness
+        self.same_voice_cosine = extractor.same_voice_cosine
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         """Return the (size,) vector of mono samples, which is made only if it is not known."""

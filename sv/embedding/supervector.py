@@ -68,6 +68,7 @@ class SupervectorExtractor:
 
     may_fork = True
     long_pause_seconds = 3.0  # it picks its own frames, and measures the noise in shorter pauses
+    same_voice_cosine = None
 
     @property
     def lowest_likeness(self) -> float:

@@ -30,6 +30,11 @@ class Roc:
         if not np.isfinite([*self.targets[[0, -1]], *self.nontargets[[0, -1]]]).all():
             raise SvError("a score is not finite")
 
+    @classmethod
+    def of_trials(cls, scores: np.ndarray, is_target: np.ndarray) -> "Roc":
+        """Return the ROC of (trials,) scores and their boolean labels."""
+        return cls(scores[is_target], scores[~is_target])
+
     def rates(self, threshold: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
         """Return the miss and false-alarm rates at a threshold, or at each of an array of them."""
         rejected = np.searchsorted(self.nontargets, threshold)

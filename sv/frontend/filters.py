@@ -42,11 +42,11 @@ def filter_edges(config: FrontendConfig) -> np.ndarray:
 
 
 def mel_filters(config: FrontendConfig) -> np.ndarray:
-    """Return the (bins, fft_size // 2) weights of the filters. The Nyquist bin is unused, as in Kaldi."""
+    """Return the (num_mel_bins, fft_size // 2) weights of the filters. The Nyquist bin is unused, as in Kaldi."""
     edges = _mel(filter_edges(config))[:, None]
-    bins = _mel(np.arange(config.fft_size // 2) * config.sample_frequency / config.fft_size)
-    rising = (bins - edges[:-2]) / (edges[1:-1] - edges[:-2])
-    falling = (edges[2:] - bins) / (edges[2:] - edges[1:-1])
+    fft_bins = _mel(np.arange(config.fft_size // 2) * config.sample_frequency / config.fft_size)
+    rising = (fft_bins - edges[:-2]) / (edges[1:-1] - edges[:-2])
+    falling = (edges[2:] - fft_bins) / (edges[2:] - edges[1:-1])
     weights = np.maximum(np.minimum(rising, falling), 0).astype(np.float32)
     if not weights.any(axis=1).all():
         raise SvError(f"--num-mel-bins={config.num_mel_bins} leaves a filter empty with a {config.fft_size}-point FFT")

@@ -78,9 +78,7 @@ class FullGmm:
 
     @cached_property
     def _bank(self) -> np.ndarray:
-        """Return, for each Gaussian and each 16 columns, the matrix that takes a centred row [1, x] to its white
-        offset.
-        """
+        """Return the matrices that take a centred row [1, x] to its white offsets, by Gaussian and by 16 columns."""
         maps = np.zeros((self.num_gauss, self.dim + 1, round_up(self.dim)), np.float32)
         maps[:, 0, : self.dim] = np.einsum("gd,gde->ge", self.diagonal.centre - self.means, self.factors)
         maps[:, 1:, : self.dim] = self.factors

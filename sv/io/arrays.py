@@ -143,8 +143,9 @@ def check_finite(values: np.ndarray, subject: str = "holds") -> np.ndarray:
 
 
 def read_array(stream: BufferedReader, binary: bool, text_dtype: type = np.float32) -> np.ndarray:
-    """Read a finite vector or matrix of any of Kaldi's kinds. Text becomes `text_dtype`, or int32 if it has no
-    brackets.
+    """Read a finite vector or matrix of any of Kaldi's kinds.
+
+    Text becomes `text_dtype`, or int32 if it has no brackets.
     """
     if not binary:
         values = _read_text(stream, text_dtype)

@@ -62,6 +62,11 @@ class Audio:
         return Audio(soxr.resample(self.samples.astype(np.float32), self.rate, rate), rate)
 
 
+def equal_parts(samples: np.ndarray, longest: int) -> list[np.ndarray]:
+    """Cut samples into the fewest parts of equal length, to within one, that are at most `longest` samples each."""
+    return np.array_split(samples, -(-len(samples) // longest))
+
+
 def to_pcm16(audio: Audio) -> tuple[Audio, bool]:
     """Round to 16 bits. Audio that would clip is scaled down whole, and the flag says so."""
     if audio.samples.dtype == np.int16:

@@ -44,6 +44,7 @@ class Driver:
         self._plan = plan
         self._runner = runner
         self._lock = lock
+        self._is_dry_run = lock is None
         self._say = say
         self._wanted = goals
         self._goals = plan.goals(goals)
@@ -51,7 +52,7 @@ class Driver:
         self._version = toolkit_version()
         self._started: dict[tuple[str, Step], asyncio.Future[None]] = {}
         self._launcher: Launcher | None = None  # a dry run has none
-        self._cleaned: dict[str, str] = {}  # the digests of outputs that are not on disk until they are needed
+        self._absent: dict[str, str] = {}  # the digests of outputs that are not on disk until they are needed
         self._readers = BriefReaders(plan.steps)
         self._pending: set[str] = set()  # the outputs that a dry run would have made
         self._withdrawn: set[Step] = set()  # the goals whose old results have been removed
@@ -73,7 +74,7 @@ class Driver:
             await local.clean_up(self._started.values())
             for step in self._readers.brief_steps:
                 self._remove(step)
-        if self._lock is not None:
+        if not self._is_dry_run:
             self._journal.save()
             if missing := [goal for goal in self._wanted if not os.path.exists(goal)]:
                 raise SvError(f"the goal {missing[0]} is not among the files that its step wrote")
@@ -88,7 +89,7 @@ class Driver:
         return asyncio.shield(self._started[action.__name__, step])
 
     def _inputs(self, task: Task) -> dict[str, str | None]:
-        return {path: self._cleaned.get(path) or self._journal.input_digest(path) for path in task.inputs}
+        return {path: self._absent.get(path) or self._journal.input_digest(path) for path in task.inputs}
 
     def _may_change(self, path: str) -> bool:
         """Tell whether a dry run has found that this path would be made again."""
@@ -113,7 +114,7 @@ class Driver:
         for path, recorded in stamp["outputs"].items():
             digest = self._journal.digest(path)
             if digest is None and path.startswith(f"{SCRATCH}/"):
-                self._cleaned[path] = recorded
+                self._absent[path] = recorded
             elif digest != recorded:
                 return f"{path} is {'missing' if digest is None else 'not as it was written'}"
         return None
@@ -132,7 +133,7 @@ class Driver:
         if reasons:
             self._withdraw_results(step)
             await self._execute(step, reasons)
-            if self._lock is None:
+            if self._is_dry_run:
                 self._pending.update(path for task in reasons for path in task.outputs)
         self._release_inputs(step)
 
@@ -140,7 +141,7 @@ class Driver:
         """Know a brief step's outputs by what they are made from, so that checking their readers need not make them."""
         for task in step.tasks:
             origin = json.dumps([self._version, task.command, self._inputs(task)])
-            self._cleaned.update(dict.fromkeys(task.outputs, hashlib.sha256(origin.encode()).hexdigest()[:32]))
+            self._absent.update(dict.fromkeys(task.outputs, hashlib.sha256(origin.encode()).hexdigest()[:32]))
             if any(map(self._may_change, task.inputs)):
                 self._pending.update(task.outputs)
 
@@ -150,39 +151,40 @@ class Driver:
             self._remove(step)
 
     def _remove(self, step: Step) -> None:
-        if self._lock is not None:
+        if not self._is_dry_run:
             self._started.pop((self._restore.__name__, step), None)  # a late reader has it made again
             remove_whole(path for task in step.tasks for path in task.outputs)
 
     def _withdraw_results(self, step: Step) -> None:
         """Remove, once, the old results that this step leads to. They must not outlive a run that fails."""
         for goal in self._goals:
-            if self._lock is not None and goal not in self._withdrawn and step in goal.ancestry:
+            if not self._is_dry_run and goal not in self._withdrawn and step in goal.ancestry:
                 self._withdrawn.add(goal)
                 for task in goal.tasks:
                     discard(self._journal, task.outputs)
 
     async def _restore(self, step: Step) -> None:
         """Make again those of a step's outputs that are up to date but not on disk."""
-        cleaned = [task for task in step.tasks if any(path in self._cleaned for path in task.outputs)]
-        if not cleaned:
+        absent = [task for task in step.tasks if any(path in self._absent for path in task.outputs)]
+        if not absent:
             return
         if not step.is_brief:
-            self.skipped -= len(cleaned)
+            self.skipped -= len(absent)
         reason = "it is needed" if step.is_brief else "it was cleaned away and is needed"
         self._readers.hold(step)
-        await self._execute(step, dict.fromkeys(cleaned, reason))
+        await self._execute(step, dict.fromkeys(absent, reason))
         self._release_inputs(step)
 
     async def _execute(self, step: Step, reasons: dict[Task, str]) -> None:
         """Run these tasks of a step, after restoring their inputs."""
-        sources = {self._plan.producer(path) for task in reasons for path in task.inputs if path in self._cleaned}
+        sources = {self._plan.producer(path) for task in reasons for path in task.inputs if path in self._absent}
         await asyncio.gather(*(self._once(self._restore, source) for source in sources if source))
         self.ran += len(reasons)
-        if not self._launcher:
+        if self._is_dry_run:
             for task, reason in reasons.items():
                 self._say(f"would make {task.outputs[0]}: {reason}")
             return
+        assert self._launcher
         inputs = await asyncio.to_thread(lambda: {task: self._inputs(task) for task in reasons})
         for task in reasons:
             self._prepare(step, task)
@@ -219,7 +221,7 @@ class Driver:
             path: self._journal.digest(path) for path, mark in _files(task.outputs).items() if before.get(path) != mark
         }
         for path in task.outputs:
-            self._cleaned.pop(path, None)
+            self._absent.pop(path, None)
         self._journal.set_stamp(
             task.outputs[0], {"version": self._version, "command": task.command, "inputs": inputs, "outputs": outputs}
         )

@@ -23,8 +23,8 @@ Point = tuple[float, ...]
 class Radiation:
     """These options shape the source's and the microphone's patterns.
 
-    At azimuth az and elevation el from its facing, the source's gain is (((1 + cos az) / 2)**p * ((1 + cos el) / 2)**q
-    + eps) / (1 + eps).
+    The source's gain is (((1 + cos az) / 2)**p * ((1 + cos el) / 2)**q + eps) / (1 + eps), at an azimuth az and an
+    elevation el from where it faces.
     """
 
     pattern_p: float = option(3.0, "Source pattern: exponent in azimuth.", within=(0, 100))

@@ -99,9 +99,10 @@ class Images:
         padded_length = round_up(self._length)
         grid = aligned((padded_length + 2 * _HALF_WIDTH) * _OVERSAMPLING)
         grid[:] = 0
-        self._add_images(gains.astype(np.float32), aligned(2 * gains.shape[1]), grid[_HALF_WIDTH * _OVERSAMPLING :])
+        from_emission = grid[_HALF_WIDTH * _OVERSAMPLING :]
+        self._add_images(gains=gains.astype(np.float32), work=aligned(2 * gains.shape[1]), grid=from_emission)
         response = np.empty(padded_length, np.float32)
-        _kernels.decimate(grid, _sinc(), 2 * _HALF_WIDTH, padded_length, response)
+        _kernels.decimate(grid=grid, taps=_sinc(), width=2 * _HALF_WIDTH, count=padded_length, out=response)
         if self._direct is not None:
             # The direct path is left out of the filter, whose ringing would otherwise pass for reverberation.
             response[: len(self._direct)] -= self._direct

@@ -42,10 +42,10 @@ class Carried(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Measures:
-    """These are one row's figures on all trials. `draws` are its EERs in percent, one for each resample of the
-    speakers.
+    """These are one row's figures on all trials.
 
-    `turned_away` counts the trials that had too little speech to be scored.
+    `draws` are its EERs in percent, one for each resample of the speakers. `turned_away` counts the trials that had too
+    little speech to be scored.
     """
 
     eer: float
@@ -81,7 +81,7 @@ class Comparison:
         return scores
 
     def _roc(self, scores: np.ndarray) -> Roc:
-        return Roc(scores[self._labels], scores[~self._labels])
+        return Roc.of_trials(scores, self._labels)
 
     def _threshold(self, path: str) -> float:
         roc = self._roc(self._scores(path))

@@ -73,7 +73,7 @@ def evaluate(trials: Trials, data: DataDir, score_files: list[str], seed: int) -
     for path in score_files:
         scores, _ = load_scores(path, trials)
         for name, rows in groups.items():
-            roc = Roc(scores[rows & labels], scores[rows & ~labels])
+            roc = Roc.of_trials(scores[rows], labels[rows])
             low, high = interval(100 * resamples[name].eers(scores[rows]), resamples[name].target_speakers)
             yield Row(
                 *condition_and_system(path),

@@ -23,7 +23,7 @@ def _describe_conditions(conditions: Conditions) -> str:
 
 def _describe_system(system: VectorSystem) -> str:
     calibrated = f"calibrated on {system.calibration.speakers} speakers" if system.calibration else "not calibrated"
-    adapted = "adapted" if system.room_extractor or system.room_locals else "not adapted"
+    adapted = "adapted" if system.room_extractor or system.bystanders else "not adapted"
     if isinstance(system.extractor, NetworkExtractor):
         network = system.extractor
         name = network.name or f"a {network.front_end} network"

@@ -17,7 +17,7 @@ from sv.io.bundles import Bundle, decode_bundle, encode_bundle, has_mark
 from sv.io.outputs import Outputs
 from sv.system import version1
 from sv.system.stored_values import directions, finite_array, with_tuples
-from sv.system.vectors import Locals, VectorSystem
+from sv.system.vectors import Bystanders, VectorSystem
 
 MARK = "sv-robust-system"
 VERSION = 2
@@ -63,9 +63,9 @@ def _pack_decisions(system: VectorSystem, bundle: Bundle) -> None:
         arrays = asdict(system.strangers)
         bundle.arrays.update({f"reader.{name}": values for name, values in arrays.pop("reader").items()})
         bundle.arrays.update({f"strangers.{name}": values for name, values in arrays.items()})
-    if local := system.room_locals:
-        bundle.settings["trust"] = local.trust
-        bundle.arrays.update({"locals.vector": local.vector, "locals.traits": local.traits})
+    if bystanders := system.bystanders:
+        bundle.settings["trust"] = bystanders.trust
+        bundle.arrays.update({"locals.vector": bystanders.vector, "locals.traits": bystanders.traits})
 
 
 def _unpack_decisions(system: VectorSystem, bundle: Bundle) -> VectorSystem:
@@ -82,18 +82,25 @@ def _unpack_decisions(system: VectorSystem, bundle: Bundle) -> VectorSystem:
         require_range("its trust in the room's speakers", bundle.settings["trust"], 0, 1)
         vector = arrays["vector"].reshape(system.extractor.size)
         traits = arrays["traits"].reshape(TRAITS if system.strangers else 0)
-        system = replace(system, room_locals=Locals(vector, traits, bundle.settings["trust"]))
+        system = replace(system, bystanders=Bystanders(vector, traits, bundle.settings["trust"]))
     return system
 
 
 def encode_system(system: VectorSystem) -> bytes:
-    """Return a system's file."""
+    """Return a system's file, unless the system would come back from it as another."""
     if isinstance(system.extractor, NetworkExtractor):
         bundle = _pack_network(system, system.extractor)
+        restored = _unpack_network(bundle, system.extractor)
     else:
         from sv.system.kinds import kind_of_system
 
-        bundle = kind_of_system(system).pack(system)
+        kind = kind_of_system(system)
+        bundle = kind.pack(system)
+        restored = kind.unpack(bundle)
+    if type(restored.backend) is not type(system.backend):
+        raise SvError(f"the file of this kind of system cannot hold the back end {type(system.backend).__name__}")
+    if not same_fingerprint(restored.signature, system.signature):
+        raise SvError("the system would come back from its file with another signature, and refuse its own speakers")
     _pack_decisions(system, bundle)
     return encode_bundle(MARK, VERSION, bundle)
 

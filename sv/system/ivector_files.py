@@ -6,8 +6,8 @@ import numpy as np
 
 from sv.augment.conditions import Augmentation, Conditions
 from sv.backend.cosine import WhitenedCosine
+from sv.embedding.ivector.extractor import IvectorExtractor
 from sv.embedding.ivector.model import IvectorModel
-from sv.embedding.ivector.recordings import IvectorExtractor
 from sv.embedding.settings import IvectorSettings
 from sv.gmm.full import FullGmm
 from sv.io.bundles import Bundle

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sv.embedding.ivector.recordings import IvectorExtractor
+from sv.embedding.ivector.extractor import IvectorExtractor
 from sv.embedding.supervector import SupervectorExtractor
 from sv.errors import SvError
 from sv.io.bundles import Bundle

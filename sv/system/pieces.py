@@ -9,7 +9,7 @@ import numpy as np
 
 from sv.augment.conditions import Conditions
 from sv.errors import SvError
-from sv.io.audio import Audio
+from sv.io.audio import Audio, equal_parts
 from sv.io.datadir import read_data
 from sv.io.objects import expect
 from sv.io.recordings import RecordingInput
@@ -23,7 +23,10 @@ PIECE_SECONDS = 8
 
 
 class Recording(NamedTuple):
-    """A recording has mono samples on the 16-bit scale. `speaker` and `gender` are empty where they are not known."""
+    """A recording, or a piece of one, has mono samples on the 16-bit scale.
+
+    `speaker` and `gender` are empty where they are not known.
+    """
 
     key: str
     samples: np.ndarray
@@ -46,14 +49,17 @@ def read_recordings(batch: Batch, source: str, rate: int, audio_input: Recording
 def require_pieces(pieces: list[Recording]) -> None:
     """Refuse too little to train on."""
     if len(pieces) < FEWEST_PIECES:
-        raise SvError(f"training needs at least {FEWEST_PIECES} recordings, and there are {len(pieces)}")
+        raise SvError(
+            f"training needs at least {FEWEST_PIECES} recordings, and there are {len(pieces)}, "
+            f"with those over {PIECE_SECONDS} s counted as several"
+        )
 
 
 def sample_pieces(recordings: Iterable[Recording], conditions: Conditions) -> list[Recording]:
     """Cut the recordings to at most PIECE_SECONDS, and return a seeded sample that is the same in any order."""
 
     def pieces(recording: Recording) -> Iterable[Recording]:
-        parts = np.array_split(recording.samples, -(-len(recording.samples) // (PIECE_SECONDS * conditions.rate)))
+        parts = equal_parts(recording.samples, PIECE_SECONDS * conditions.rate)
         for number, part in enumerate(parts):
             if len(parts) == 1 or part.min() < part.max():
                 key = f"{recording.key}#{number}" if number else recording.key

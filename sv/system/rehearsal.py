@@ -146,13 +146,13 @@ def _fit_to_takes(takes: list[_Take], *, speakers: int, pairs: int, same_sex: bo
 
 
 def calibrate(
-    pieces: Sequence[Recording], system: VectorSystem | Callable[[np.ndarray], VectorSystem], *, rate: int,
+    pieces: Sequence[Recording], fitted_to: Callable[[np.ndarray], VectorSystem], *, rate: int, folds: int = 2,
     seed: int = 0, threads: int = 1,
 ) -> tuple[Strangers, Calibration] | None:  # fmt: skip
     """Learn how strangers score, and the thresholds. Return None if there are under FEWEST_SPEAKERS known speakers.
 
-    A system that is itself fitted has to meet the speakers as strangers. Give a function that fits it to the pieces
-    that a mask marks: each half of the speakers is then tried on the system of all the other pieces.
+    A system has to meet the speakers as strangers. So they are divided into `folds`, and each fold is tried on the
+    system that `fitted_to` makes from a mask of all the other pieces. A system that is not fitted needs only one.
     """
     pieces_speakers = np.array([piece.speaker for piece in pieces])
     people = known_speakers(pieces, rate)
@@ -161,17 +161,18 @@ def calibrate(
         return None
     same_sex = all(genders.values())
     takes: list[_Take] = []
-    places = 0
+    next_place = 0
     pairs = 0
-    for groups in _groups(genders if same_sex else dict.fromkeys(genders, ""), 2 if callable(system) else 1):
-        fitted = system(~np.isin(pieces_speakers, np.concatenate(groups))) if callable(system) else system
+    for groups in _groups(genders if same_sex else dict.fromkeys(genders, ""), folds):
+        system = fitted_to(~np.isin(pieces_speakers, np.concatenate(groups)))
         for group in groups:
             own = [person for person in people if person.speaker in group]
-            numbers = range(places, places + max(round(_PLACES * len(group) / len(genders)), 1))
-            hear = partial(_hear_in_place, fitted, own, places, seed=seed)
-            for heard in spread_map(hear, numbers, threads, may_fork=fitted.may_fork):
+            places = range(next_place, next_place + max(round(_PLACES * len(group) / len(genders)), 1))
+            group_number = places.start  # any number will do that no other group has
+            hear = partial(_hear_in_place, system, own, group_number, seed=seed)
+            for heard in spread_map(hear, places, threads, may_fork=system.may_fork):
                 takes += heard
-            places = numbers.stop
+            next_place = places.stop
             pairs += len(group) * (len(group) - 1) // 2
 
     if len(takes) < _PLACES * len(_CUT_SECONDS) / 4:
@@ -181,15 +182,15 @@ def calibrate(
 
 def fit_and_calibrate(
     pieces: Sequence[Recording], fitted_to: Callable[[np.ndarray], VectorSystem], conditions: Conditions, *,
-    threads: int, calibrated: bool,
+    threads: int, with_thresholds: bool,
 ) -> VectorSystem:  # fmt: skip
-    """Return the system of all the pieces, `calibrated` if enough speakers are known.
+    """Return the system of all the pieces, calibrated if `with_thresholds` is set and enough speakers are known.
 
     `fitted_to` makes a system from the pieces that a (pieces,) mask marks. It is called for all of them, and then twice
     more, each time without half of the speakers, who can thus meet a system as strangers.
     """
     system = fitted_to(np.ones(len(pieces), bool))
-    if not calibrated:
+    if not with_thresholds:
         return system
     found = calibrate(pieces, fitted_to, rate=conditions.rate, seed=conditions.seed, threads=threads)
     if not found:

@@ -5,48 +5,47 @@ from dataclasses import replace
 
 import numpy as np
 
-from sv.embedding.ivector.recordings import IvectorExtractor
 from sv.embedding.supervector import SupervectorExtractor
 from sv.errors import SvError
-from sv.io.audio import Audio
+from sv.io.audio import Audio, equal_parts
 from sv.jobs.batch import Batch
 from sv.parallel import ordered_map
 from sv.system.speech import listen
-from sv.system.vectors import Locals, VectorSystem
+from sv.system.vectors import Bystanders, VectorSystem
 
-_PIECE_SECONDS = 6  # one long recording of several people counts as many
+_PART_SECONDS = 6  # one long recording of several people counts as many
 _FULL_VOICES = 12  # fewer are trusted less
-_SAME_VOICE = 0.5  # a network's cosine
-_SAME_IVECTOR_VOICE = 0.2  # i-vectors of one person are less alike
-# For a network, a dozen voices err about as much as the prediction from a recording's traits does. A place moves
-# supervectors much further, and less predictably.
-_NETWORK_TRUST = 0.5
-_SUPERVECTOR_TRUST = 1.0
+# Where voices can be told apart, a dozen err about as much as the prediction from a recording's traits does. Where they
+# cannot, the place moves the vectors much further, and less predictably.
+_PARTIAL_TRUST = 0.5
 
 
-def _meet_locals(system: VectorSystem, recordings: list[np.ndarray], threads: int) -> Locals:
-    def hear(piece: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        speech = listen(system, Audio(piece, system.rate))
+def _voice_shares(vectors: np.ndarray, same_voice_cosine: float) -> np.ndarray:
+    """Weigh (count, size) vectors so that each voice counts once, or one who talks a lot would be locked out."""
+    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.array([1 / np.sum(units @ unit > same_voice_cosine) for unit in units], np.float32)
+
+
+def _meet_bystanders(system: VectorSystem, recordings: list[np.ndarray], threads: int) -> Bystanders:
+    def hear(part: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        speech = listen(system, Audio(part, system.rate))
         if speech.shortage:
             return None
         return system.backend.prepare_test(system.embed_test(speech.samples)), system.traits(speech.samples)
 
-    length = _PIECE_SECONDS * system.rate
-    pieces = (piece for samples in recordings for piece in np.array_split(samples, -(-len(samples) // length)))
-    heard = [each for each in ordered_map(hear, pieces, threads) if each]
+    parts = (part for samples in recordings for part in equal_parts(samples, _PART_SECONDS * system.rate))
+    heard = [each for each in ordered_map(hear, parts, threads) if each]
     if not heard:
-        raise SvError(f"no {_PIECE_SECONDS} s of the room's recordings hold enough speech")
+        raise SvError(f"no {_PART_SECONDS} s of the room's recordings hold enough speech")
     vectors, traits = map(np.array, zip(*heard))
-    if isinstance(system.extractor, SupervectorExtractor):  # within one place it cannot tell who is who
-        trust = _SUPERVECTOR_TRUST
+    if system.extractor.same_voice_cosine is None:
+        trust = 1.0
         shares = np.ones(len(vectors), np.float32)
     else:
-        # Each voice counts once, so that an enrolled person who talks a lot is not locked out.
-        trust = _NETWORK_TRUST
-        same_voice = _SAME_IVECTOR_VOICE if isinstance(system.extractor, IvectorExtractor) else _SAME_VOICE
-        shares = np.array([1 / np.sum(vectors @ vector > same_voice) for vector in vectors], np.float32)
+        trust = _PARTIAL_TRUST
+        shares = _voice_shares(vectors, system.extractor.same_voice_cosine)
     voices = float(shares.sum())
-    return Locals(shares @ vectors / voices, shares @ traits / voices, trust * min(voices / _FULL_VOICES, 1))
+    return Bystanders(shares @ vectors / voices, shares @ traits / voices, trust * min(voices / _FULL_VOICES, 1))
 
 
 def adapt_to_room(system: VectorSystem, heard: Iterable[np.ndarray], batch: Batch | None = None) -> VectorSystem:
@@ -67,4 +66,4 @@ def adapt_to_room(system: VectorSystem, heard: Iterable[np.ndarray], batch: Batc
         system = replace(system, room_extractor=extractor.adapted([extractor.streams(each) for each in recordings]))
         if not system.strangers:
             return system
-    return replace(system, room_locals=_meet_locals(system, recordings, batch.threads))
+    return replace(system, bystanders=_meet_bystanders(system, recordings, batch.threads))

@@ -46,20 +46,20 @@ class _FormFrames:
         self._extract = StreamExtractor(settings, augmentation.conditions.rate)
         self.kept = Spool(spread_map(self._two_forms, range(len(pieces)), threads, may_fork=True))
 
-    def _frames(self, place: int, number: int) -> Streams:
-        piece = self._pieces[place]
+    def _frames(self, piece_number: int, form: int) -> Streams:
+        piece = self._pieces[piece_number]
         with blame(f"key {piece.key}"):
-            return self._extract(self._augmentation.form(piece.samples, piece.key, number))
+            return self._extract(self._augmentation.form(piece.samples, piece.key, form))
 
-    def _two_forms(self, place: int) -> list[tuple[int, Streams]]:
+    def _two_forms(self, piece_number: int) -> list[tuple[int, Streams]]:
         """Return the number and frames of two forms of a piece. The pieces take the forms by turns."""
         numbers = self._augmentation.numbers
-        chosen = [numbers[(2 * place + step) % len(numbers)] for step in (0, 1)]
-        return [(number, self._frames(place, number)) for number in chosen]
+        chosen = [numbers[(2 * piece_number + step) % len(numbers)] for step in (0, 1)]
+        return [(number, self._frames(piece_number, number)) for number in chosen]
 
-    def all_forms(self, place: int, kept: dict[int, Streams]) -> Iterator[Streams]:
+    def all_forms(self, piece_number: int, kept: dict[int, Streams]) -> Iterator[Streams]:
         """Yield the frames of each form of a piece, given those of its forms that were kept."""
-        return (kept.get(number) or self._frames(place, number) for number in self._augmentation.numbers)
+        return (kept.get(number) or self._frames(piece_number, number) for number in self._augmentation.numbers)
 
 
 def _train_extractor(
@@ -81,8 +81,8 @@ class _FormVectors:
 
     def __init__(self, heard: _FormFrames, extractor: SupervectorExtractor, forms: int, threads: int) -> None:
         def embed(job: tuple[int, list[tuple[int, Streams]]]) -> np.ndarray:
-            place, kept = job
-            return np.array([extractor.embed_frames(streams) for streams in heard.all_forms(place, dict(kept))])
+            piece_number, kept = job
+            return np.array([extractor.embed_frames(streams) for streams in heard.all_forms(piece_number, dict(kept))])
 
         self._forms = forms
         self._sizes = [background.ubm.means.size for background in extractor.backgrounds]
@@ -91,23 +91,23 @@ class _FormVectors:
             for spool, part in zip(self._spools, np.split(vectors, np.cumsum(self._sizes)[:-1], axis=1)):
                 spool.append(part)
 
-    def read(self, stream: int, places: np.ndarray) -> np.ndarray:
+    def read(self, stream: int, piece_numbers: np.ndarray) -> np.ndarray:
         """Return one stream's (pieces, forms, size) vectors, for the pieces of these numbers."""
-        vectors = np.empty((len(places), self._forms, self._sizes[stream]), np.float32)
-        for row, place in enumerate(places.tolist()):
-            vectors[row] = self._spools[stream][place * self._forms : (place + 1) * self._forms]
+        vectors = np.empty((len(piece_numbers), self._forms, self._sizes[stream]), np.float32)
+        for row, piece_number in enumerate(piece_numbers.tolist()):
+            vectors[row] = self._spools[stream][piece_number * self._forms : (piece_number + 1) * self._forms]
         return vectors
 
 
 def _fit_backend(
-    vectors: _FormVectors, places: np.ndarray, speakers: np.ndarray, settings: SupervectorSettings, threads: int
+    vectors: _FormVectors, piece_numbers: np.ndarray, speakers: np.ndarray, settings: SupervectorSettings, threads: int
 ) -> DampedCosine:
     """Fit to the pieces of these numbers. `speakers` names each one's speaker, or is empty for it."""
     labelled = [speakers == speaker for speaker in np.unique(speakers[speakers != ""])]
     streams = range(len(settings.streams))
 
     def fit_stream(number: int) -> Damping:
-        stream = vectors.read(number, places)
+        stream = vectors.read(number, piece_numbers)
         if settings.label_weight:  # what tells speakers apart is to be damped less than what varies within one
             centre = stream.mean(axis=(0, 1))
             for own in labelled:
@@ -115,7 +115,7 @@ def _fit_backend(
         return Damping.fit(stream.reshape(-1, stream.shape[-1]), settings.rank)
 
     def total(own: np.ndarray) -> np.ndarray:
-        return np.concatenate([vectors.read(number, places[own]).sum(axis=(0, 1)) for number in streams])
+        return np.concatenate([vectors.read(number, piece_numbers[own]).sum(axis=(0, 1)) for number in streams])
 
     backend = DampedCosine(list(ordered_map(fit_stream, streams, threads)))
     return backend.with_cohort(map(total, labelled), settings.cohort_rank) if settings.cohort_rank else backend
@@ -123,11 +123,11 @@ def _fit_backend(
 
 def train_robust(
     pieces: list[Recording], conditions: Conditions, settings: SupervectorSettings | None = None, *, threads: int = 1,
-    calibrated: bool = True,
+    with_thresholds: bool = True,
 ) -> VectorSystem:  # fmt: skip
     """Train a system on supervectors. `pieces` come from sample_pieces, with or without their speakers.
 
-    It is `calibrated` if enough of the speakers are known.
+    It is calibrated if `with_thresholds` is set and enough of the speakers are known.
     """
     require_pieces(pieces)
     settings = settings or (ANYWHERE if conditions.anywhere else SupervectorSettings())
@@ -144,7 +144,7 @@ def train_robust(
         backend = _fit_backend(vectors, np.flatnonzero(is_chosen), speakers[is_chosen], extractor.settings, threads)
         return VectorSystem(extractor, backend, sign(*(part.centre for part in backend.parts)), augmentation)
 
-    return fit_and_calibrate(pieces, fitted_to, conditions, threads=threads, calibrated=calibrated)
+    return fit_and_calibrate(pieces, fitted_to, conditions, threads=threads, with_thresholds=with_thresholds)
 
 
 def train_on_network(
@@ -153,7 +153,7 @@ def train_on_network(
     """Calibrate a network on the speakers of `pieces`. With too few, it is not calibrated at all."""
     ready = network_system(network)
     system = VectorSystem(network, ready.backend, sign(ready.signature), credit=ready.credit)
-    if not (found := calibrate(pieces, system, rate=network.rate, seed=seed, threads=threads)):
+    if not (found := calibrate(pieces, lambda _: system, folds=1, rate=network.rate, seed=seed, threads=threads)):
         return system
     strangers, calibration = found
     return replace(

@@ -10,8 +10,8 @@ from sv.backend.cosine import WhitenedCosine
 from sv.backend.lda import LdaOptions, fit_wccn
 from sv.backend.scatter import Scatter
 from sv.embedding.ivector.estimate import Estimator, Utterance, batches
+from sv.embedding.ivector.extractor import IvectorExtractor, sum_frames
 from sv.embedding.ivector.model import IvectorModel
-from sv.embedding.ivector.recordings import IvectorExtractor, sum_frames
 from sv.embedding.ivector.stats import accumulate
 from sv.embedding.ivector.update import ExtractorOptions, update_extractor
 from sv.embedding.settings import IvectorSettings
@@ -49,7 +49,7 @@ def _train_full_ubm(forms: Spool[list[np.ndarray]], gaussians: int, seed: int, t
 
 def train_on_ivectors(
     pieces: list[Recording], conditions: Conditions, settings: IvectorSettings | None = None, *, threads: int = 1,
-    calibrated: bool = True,
+    with_thresholds: bool = True,
 ) -> VectorSystem:  # fmt: skip
     """Train a full UBM, an extractor and WCCN on the pieces and their copies, which are kept in temporary files.
 
@@ -90,4 +90,4 @@ def train_on_ivectors(
         extractor = IvectorExtractor(settings, conditions.rate, model)
         return VectorSystem(extractor, backend, sign(backend.whitening), augmentation)
 
-    return fit_and_calibrate(pieces, fitted_to, conditions, threads=threads, calibrated=calibrated)
+    return fit_and_calibrate(pieces, fitted_to, conditions, threads=threads, with_thresholds=with_thresholds)

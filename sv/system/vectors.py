@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,7 @@ from sv.embedding.network import NetworkExtractor, same_fingerprint
 from sv.embedding.remembered import RememberingExtractor
 from sv.errors import SvError
 from sv.frontend import acoustics
+from sv.io.arrays import check_finite
 from sv.io.audio import Audio
 from sv.system.base import Speaker
 
@@ -27,8 +29,8 @@ _OTHER_SEX_DEVIATIONS = 0.25  # by which a mixed group scores below strangers of
 
 
 @dataclass(frozen=True, eq=False)
-class Locals:
-    """Locals are people who were heard in the tests' place, summed up by their mean test `vector` and `traits`.
+class Bystanders:
+    """Bystanders are people who were heard in the tests' place, summed up by their mean test `vector` and `traits`.
 
     A speaker's scores are lowered by the share `trust` of what these people score beyond expectation.
     """
@@ -42,9 +44,12 @@ class Locals:
 class VectorSystem:
     """This System is an extractor, a back end and, once it is calibrated, a model of how `strangers` score.
 
-    A speaker's model is a float32 vector: the `signature` (see sign), the back end's weights, and any traits of the
-    enrolment. `augmentation` adds copies to each enrolment recording. Adapting to a place sets `room_extractor`, which
-    takes the extractor's place for tests, or `room_locals`, or both.
+    Enrolment goes from each recording's `total`, the sum of its forms' prepared vectors, to its `statistics`, which add
+    its traits. Those are summed over a speaker and become a `model`: one float32 vector of the `signature` (see sign),
+    the back end's weights, and any traits.
+
+    `augmentation` adds copies to each enrolment recording. Adapting to a place sets `room_extractor`, which stands in
+    for the extractor on tests, or `bystanders`, or both.
     """
 
     extractor: Extractor
@@ -54,7 +59,7 @@ class VectorSystem:
     room_extractor: Extractor | None = None
     calibration: Calibration | None = None
     strangers: Strangers | None = None
-    room_locals: Locals | None = None
+    bystanders: Bystanders | None = None
     credit: str | None = None  # for the data that a shipped system was fitted on
 
     @property
@@ -76,6 +81,18 @@ class VectorSystem:
     def lowest_likeness(self) -> float:
         """Return the likeness below which the extractor's vectors are of different people."""
         return self.extractor.lowest_likeness
+
+    @cached_property
+    def _weights(self) -> slice:
+        """Return where a model's weights lie. Its signature comes before them, and its traits after."""
+        return slice(len(self.signature), len(self.signature) + self.extractor.size)
+
+    def _checked(self, maker: object, vector: np.ndarray) -> np.ndarray:
+        """Return an extractor's or a back end's vector, or name its maker if it is unusable."""
+        name = type(maker).__name__
+        if vector.shape != (self.extractor.size,):
+            raise SvError(f"{name} gave a vector of shape {vector.shape}, but the size is {self.extractor.size}")
+        return check_finite(vector, f"{name} gave")
 
     def remembering(self, known: dict[str, np.ndarray]) -> tuple["VectorSystem", dict[str, np.ndarray]]:
         """Return a system that takes its network's vectors from `known` if it can, and a table that gains the rest.
@@ -99,7 +116,8 @@ class VectorSystem:
         """Return the back end's (size,) sum over a recording's forms. `vector` is the original's, if that is known."""
         forms = self.augmentation.forms(samples, key) if self.augmentation else [samples]
         vectors = [vector if form is samples and vector is not None else self.extractor(form) for form in forms]
-        return np.sum([self.backend.prepare_enrolment(each) for each in vectors], axis=0)
+        prepared = [self.backend.prepare_enrolment(self._checked(self.extractor, each)) for each in vectors]
+        return self._checked(self.backend, np.sum(prepared, axis=0))
 
     def statistics(self, samples: np.ndarray, key: str) -> np.ndarray:
         """Return the recording's total, followed by its traits in proportion to that total's length."""
@@ -121,20 +139,19 @@ class VectorSystem:
 
     def check_model(self, model: object) -> np.ndarray:
         """Return the model as float32 if it is one of this system's, and refuse it otherwise."""
-        marked = len(self.signature)
-        weights_end = marked + self.extractor.size
+        span = self._weights
         if not (
             isinstance(model, np.ndarray)
-            and model.shape in ((marked,), (weights_end + acoustics.TRAITS * bool(self.strangers),))
-            and same_fingerprint(model[:marked], self.signature)
+            and model.shape in (self.signature.shape, (span.stop + acoustics.TRAITS * bool(self.strangers),))
+            and same_fingerprint(model[: span.start], self.signature)
         ):
             raise SvError("the model was not enrolled with this system")
-        if len(model) == marked:
+        if len(model) == span.start:
             raise SvError("the speaker had too little speech, so --keep-going gave them no model")
-        weights = model[marked:weights_end]
+        weights = model[span]
         if not 0 < weights.dot(weights) < _LONGEST_WEIGHTS**2:
             raise SvError("the model is damaged: its weights are all zero, or longer than enrolment makes them")
-        traits = model[weights_end:].tolist()
+        traits = model[span.stop :].tolist()
         # The last trait is 1 for one recording, and more for several.
         if traits and not (math.isfinite(sum(traits)) and traits[-1] > 0.99):
             raise SvError("the model is damaged: its traits are none that enrolment gives")
@@ -151,26 +168,27 @@ class VectorSystem:
 
     def embed_test(self, samples: np.ndarray) -> np.ndarray:
         """Return a test's (size,) vector, before the back end."""
-        return (self.room_extractor or self.extractor)(samples)
+        extractor = self.room_extractor or self.extractor
+        return self._checked(extractor, extractor(samples))
 
     def score(self, samples: np.ndarray, models: Iterable[np.ndarray]) -> np.ndarray:
         """Score one recording against each model. This does not ask whether it holds speech."""
         test = self.backend.prepare_test(self.embed_test(samples))
-        local = self.room_locals
-        if local:
-            test = test - np.float32(local.trust) * local.vector
+        bystanders = self.bystanders
+        if bystanders:
+            test = test - np.float32(bystanders.trust) * bystanders.vector
         models = list(models)
-        weights = slice(len(self.signature), len(self.signature) + len(test))
+        span = self._weights
         # One product at a time, since a matrix product's rounding would depend on the other models.
-        scores = np.array([model[weights] @ test for model in models], np.float64)
+        scores = np.array([model[span] @ test for model in models], np.float64)
         if not self.strangers or not models:
             return scores
-        enrolled = np.array([model[weights.stop :] for model in models])
-        if local:
-            scores += local.trust * self.strangers.expected(enrolled, local.traits)
+        enrolled = np.array([model[span.stop :] for model in models])
+        if bystanders:
+            scores += bystanders.trust * self.strangers.expected(enrolled, bystanders.traits)
         scores = self.strangers.normalise(scores, enrolled, self.traits(samples))
-        if local:
-            scores -= local.trust * _OTHER_SEX_DEVIATIONS
+        if bystanders:
+            scores -= bystanders.trust * _OTHER_SEX_DEVIATIONS
         return self.calibration.score(scores) if self.calibration else scores
 
 

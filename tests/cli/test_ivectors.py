@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from sv.embedding.ivector.estimate import Estimator, batches
+from sv.embedding.ivector.extractor import sum_frames
 from sv.embedding.ivector.model import IvectorModel
-from sv.embedding.ivector.recordings import sum_frames
 from sv.embedding.ivector.stats import IvectorStats, accumulate
 from sv.embedding.ivector.update import update_extractor
 from sv.gmm.full import FullGmm

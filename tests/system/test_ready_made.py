@@ -60,7 +60,7 @@ def test_adapting_keeps_speakers_even_if_only_they_were_heard(sv, protocol):
     for heard in ("alone", "others"):
         sv("adapt-room", "campplus", f"ark:{heard}", f"{heard}.system")
     assert " Hz, vectors of 192, adapted" in sv("describe", "others.system")
-    assert load_system("others.system").room_locals.trust > 0.4 > 0.1 > load_system("alone.system").room_locals.trust
+    assert load_system("others.system").bystanders.trust > 0.4 > 0.1 > load_system("alone.system").bystanders.trust
     before, *after = (
         scores_of(sv("score-robust", system, "ark:models", "ark:tests", "echo a own |", "-"))[0]
         for system in ("campplus", "alone.system", "others.system")

@@ -28,7 +28,7 @@ def command(run: Run, trial_file: str, sources: tuple[str, ...], target: str) ->
         scores, _ = load_scores(source, trials)
         labels = trials.labels()
         setting = PurePath(source).parent.name
-        eers.setdefault(setting, []).append(100 * Roc(scores[labels], scores[~labels]).eer)
+        eers.setdefault(setting, []).append(100 * Roc.of_trials(scores, labels).eer)
     best = min(eers, key=lambda setting: float(np.mean(eers[setting])))
     lines = [f"# {setting}: mean EER {np.mean(values):.2f}%" for setting, values in eers.items()]
     run.outputs.write(target, "".join(line + "\n" for line in lines + [f"--{option}" for option in best.split(",")]))

@@ -72,7 +72,7 @@ def recording_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """Add --channel and --resample. The command gets `audio_input`, a RecordingInput."""
 
     @options_of(RecordingInput, "audio_input", only=("channel",))
-    @resample_option(default=True, working_rate="the system's rate")
+    @resample_option(default=True, working_rate="the working rate")
     @functools.wraps(function)
     def gather(*arguments: Any, audio_input: RecordingInput, resample: bool, **values: Any) -> Any:
         return function(*arguments, audio_input=RecordingInput(audio_input.channel, resample, resample), **values)

@@ -17,7 +17,7 @@ from sv.room.simulate import HIGH_PASS_HZ
 
 @dataclass(frozen=True)
 class RoomChoice:
-    """This is what the user said of a simulated room. An option that was not given is None."""
+    """This is what the user said of a simulated room. An option with no default is None unless it was given."""
 
     room: Point | None
     source: Point | None

@@ -27,7 +27,10 @@ _ubm_config_option = click.option(
 
 
 def threshold_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add `false_accept` and `threshold`, each None unless given. One that is typed beats a config's other."""
+    """Add `false_accept` and `threshold`, each None unless given.
+
+    If one is typed and the other is in a config file, the typed one wins.
+    """
 
     @functools.wraps(command)
     def function(*arguments: Any, **values: Any) -> Any:

@@ -140,7 +140,7 @@ def command(
         else:
             scores, labels = read_labelled_scores(source)
         with blame(trial_file or source):
-            roc = Roc(scores[labels], scores[~labels])
+            roc = Roc.of_trials(scores, labels)
             figures = _figures(roc, false_accept)
         if intervals:
             figures = intervals.add_to(figures, scores, false_accept)
@@ -156,3 +156,5 @@ def command(
         run.outputs.write(det, render(det_figure(dict(zip(sources, rocs))), det))
     run.outputs.write("-", "".join(line + "\n" for line in lines))
     run.notes.append(f"{len(rocs[0].targets)} target and {len(rocs[0].nontargets)} nontarget trials")
+    if not as_json and len(figures) > 1:
+        run.notes.append(f"columns: {' '.join(figures)}")

@@ -62,7 +62,7 @@ def command(
             system = train_on_network(pieces, extractor, seed=conditions.seed, threads=run.threads)
         else:
             train = train_on_ivectors if ivectors else train_robust
-            system = train(pieces, conditions, threads=run.threads, calibrated=calibrate)
+            system = train(pieces, conditions, threads=run.threads, with_thresholds=calibrate)
     stream.write(encode_system(system))
     run.counts["pieces sampled from them"] = len(pieces)
     if system.calibration:

@@ -20,11 +20,14 @@ from sv.parallel import ordered_map
 class IvectorStats:
     """These are sums over utterances, in which w is an i-vector with the prior's offset.
 
-    With n and x as a Gaussian's count and sum, counts (G,) is of n, and cross (G, D, R) of x E[w].T. moments (G, R (R +
-    1) / 2) is of n E[w w.T], as float32 triangles. total (R,) is of E[w], and scatter (R, R) of E[w w.T].
-    frame_scatters (G, D, D) are the frames' outer products, without which the covariances are not updated. `objective`
-    is the log-likelihood of the frames, given their posteriors. `ubm` and `summings` are as in sv.gmm.stats.Stats, with
-    the extractor as the model.
+        counts (G,): each Gaussian's count n
+      cross (G, D, R): its sum x times E[w].T
+      moments (G, R (R + 1) / 2): n E[w w.T], as float32 triangles
+      total (R,) and scatter (R, R): E[w] and E[w w.T]
+      frame_scatters (G, D, D): the frames' outer products, without which the covariances are not updated
+
+    `objective` is the log-likelihood of the frames, given their posteriors. `ubm` and `summings` are as in
+    sv.gmm.stats.Stats, with the extractor as the model.
     """
 
     counts: np.ndarray

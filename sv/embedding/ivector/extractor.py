@@ -28,6 +28,7 @@ class IvectorExtractor:
 
     may_fork = True
     long_pause_seconds = 3.0  # as for supervectors
+    same_voice_cosine = 0.2
 
     @property
     def lowest_likeness(self) -> float:
