@@ -55,7 +55,7 @@ def locate(name: str) -> str:
     """Return the path of a named network: $SV_MODEL_DIR/NAME.onnx, or the hub's file, which is downloaded once."""
     if path := _in_model_folder(name):
         return path
-    # Importing the hub's client takes about as long as a whole verify, so the path that it gave is remembered.
+    # Importing the hub's client would add over half to the time of a verify, so the path that it gave is remembered.
     folders = [os.environ.get(variable) for variable in _HUB_FOLDER_VARIABLES]
     entry = f"hub-{hashlib.sha256(ascii((NETWORKS[name], folders)).encode()).hexdigest()[:24]}"
     path = os.fsdecode(bytes(cache.fetch(entry) or b""))

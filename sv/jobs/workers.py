@@ -1,6 +1,8 @@
 """Forked workers for per-utterance work, which spends too long in Python for threads to help.
 
-Unlike multiprocessing's pools, these take a closure, and end by themselves when their parent is killed.
+They are not a library's pool because those pass everything through pipes. On two cores, ProcessPoolExecutor makes
+extract-feats take 1.4 times as long, and add-noise 1.8. These workers also end by themselves when their parent is
+killed.
 """
 
 import mmap
@@ -29,8 +31,7 @@ _SLOT_BYTES = 1 << 22
 class _Channel:
     """A channel carries objects one way between two processes, of which at most _IN_FLIGHT may be unread.
 
-    They go through shared memory, since a pipe would cost a fast stage a fifth of its time. The pipe says when one is
-    there, and itself carries any that is too large.
+    They go through shared memory. A pipe says when one is there, and itself carries any that is too large.
     """
 
     def __init__(self) -> None:

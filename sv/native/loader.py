@@ -103,7 +103,7 @@ def _bind(name: str, address: int, signature: dict[str, str], settings: dict[str
     free_arrays = arrays_among(kinds[len(settings) :])
 
     def call(*unnamed: Any, **named: Any) -> Any:
-        if list(named) != names[len(fixed) + len(unnamed) :]:
+        if named and list(named) != names[len(fixed) + len(unnamed) :]:
             raise TypeError(usage)
         return function(*fixed, *with_addresses([*unnamed, *named.values()], free_arrays))
 
