@@ -22,7 +22,9 @@ from sv.studies.protocols import shuffled
 from sv.system import load_system
 
 GALLERY = 20
-CLEAN, IN_PLACE = ENROLMENTS = ("clean enrolment", "in place")
+CLEAN = "clean enrolment"
+IN_PLACE = "in place"
+ENROLMENTS = (CLEAN, IN_PLACE)
 DEGRADED = ("noise", "room", "telephone")
 _CALIBRATED = {"campplus": "campplus", "robust": "robust.system", HEARD: "heard.system", "ivector": "ivector.system"}
 _BASELINES = {"campplus": "stock"}

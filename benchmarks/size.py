@@ -26,8 +26,12 @@ DATA = Path(os.environ.get("SV_TEST_DATA", "."))
 RECORDINGS = 4874
 TRIALS = 37720
 CONDITIONS = [
-    *("--noise", "white", "--noise", DATA / "noise", "--snrs", "5 15", "--rirs", DATA / "responses"),
-    *("--t60s", "0.3 0.6", "--channels", "telephone g726"),
+    "--noise=white",
+    f"--noise={DATA / 'noise'}",
+    "--snrs=5 15",
+    f"--rirs={DATA / 'responses'}",
+    "--t60s=0.3 0.6",
+    "--channels=telephone g726",
 ]
 _CHUNK = 250  # recordings whose features are held at once
 
@@ -39,7 +43,8 @@ def make_corpus(folder, count, seconds, suffix):
     for number, original in enumerate(islice(cycle(originals), count)):
         path = folder / original.parent.relative_to(original.parents[2]) / f"{number:05}.{suffix}"
         path.parent.mkdir(parents=True, exist_ok=True)
-        samples = to_pcm16(load(str(original), Audio))[0].samples[80 * (number // len(originals)) :]
+        audio, _ = to_pcm16(load(str(original), Audio))
+        samples = audio.samples[80 * (number // len(originals)) :]
         coding = {"format": "OGG", "subtype": "OPUS"} if suffix == "opus" else {}
         soundfile.write(path, samples[: seconds * 16000], 16000, **coding)
 

@@ -39,7 +39,7 @@ _TALKERS = len(CUT_SECONDS)
 
 def leading_axes(vectors, count):
     """Return the (count, size) directions in which vectors reach furthest from zero."""
-    return np.linalg.eigh(vectors.T @ vectors)[1][:, ::-1][:, :count].T
+    return np.linalg.eigh(vectors.T @ vectors).eigenvectors[:, ::-1][:, :count].T
 
 
 def prepare(backend, vectors):

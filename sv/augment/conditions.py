@@ -123,9 +123,10 @@ class Conditions:
         if place.room:
             samples = place.room(samples)
         speech_power = active_power(samples, self._framing)
-        power = noise_power(speech_power, generator.uniform(self.snrs[0], self.snrs[1]) + fainter_db)
+        lowest_snr, highest_snr = self.snrs
+        power = noise_power(speech_power, generator.uniform(lowest_snr, highest_snr) + fainter_db)
         if rounded:
-            power = max(power, min(LEAST_COLOURED_POWER, noise_power(speech_power, self.snrs[0])))
+            power = max(power, min(LEAST_COLOURED_POWER, noise_power(speech_power, lowest_snr)))
         with blame("the noise"):
             noisy = add_noise(samples, random_noise(number, self.rate, generator), power, seed=seed, rounded=rounded)
         return place.channel(noisy) if place.channel else noisy

@@ -47,7 +47,7 @@ class DampedCosine:
     def with_cohort(self, totals: Iterable[np.ndarray], rank: int) -> "DampedCosine":
         """Return this back end with the `rank` leading directions of these speakers' models as its cohort."""
         models = np.array([self.weights(total) for total in totals])
-        mixtures = np.linalg.eigh(models @ models.T)[1][:, -rank:]
+        mixtures = np.linalg.eigh(models @ models.T).eigenvectors[:, -rank:]
         return replace(self, cohort=mixtures.T @ models / np.float32(np.sqrt(len(models))))
 
     def _split(self, vector: np.ndarray) -> list[np.ndarray]:

@@ -38,7 +38,7 @@ class Damping:
         basis = gaussian(0, count * min(rank + _SPARE_AXES, count)).reshape(count, -1)
         for _ in range(2):
             directions = project(basis)
-            basis = np.linalg.qr(vectors @ directions.T - directions @ centre)[0]
+            basis = np.linalg.qr(vectors @ directions.T - directions @ centre).Q
         directions = project(basis).astype(np.float64)
         variances, mixtures = np.linalg.eigh(directions @ directions.T)
         variances = np.maximum(variances[-rank:], 1e-12)

@@ -14,9 +14,25 @@ from sv.errors import SvError, blame
 Decorator = Callable[[Callable[..., Any]], Any]
 
 KALDI_ONLY = (
-    *("--debug-mel", "--max-feature-vectors", "--min-duration", "--output-format", "--utt2spk", "--vtln-map"),
-    *("--write-utt2dur", "--print-args", "--verbose", "--gselect", "--weights", "--update-flags", "--mix-up"),
-    *("--use-log-fbank", "--use-weights", "--acoustic-weight", "--max-count", "--diagonalize", "--update-variances"),
+    "--debug-mel",
+    "--max-feature-vectors",
+    "--min-duration",
+    "--output-format",
+    "--utt2spk",
+    "--vtln-map",
+    "--write-utt2dur",
+    "--print-args",
+    "--verbose",
+    "--gselect",
+    "--weights",
+    "--update-flags",
+    "--mix-up",
+    "--use-log-fbank",
+    "--use-weights",
+    "--acoustic-weight",
+    "--max-count",
+    "--diagonalize",
+    "--update-variances",
 )
 
 

@@ -27,8 +27,15 @@ _PASSING_FAULT = re.compile(
     re.IGNORECASE,
 )
 _FINAL_STATES = {
-    *("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "DEADLINE"),
-    *("OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "PREEMPTED"),
+    "COMPLETED",
+    "FAILED",
+    "CANCELLED",
+    "TIMEOUT",
+    "DEADLINE",
+    "OUT_OF_MEMORY",
+    "NODE_FAIL",
+    "BOOT_FAIL",
+    "PREEMPTED",
 }
 
 

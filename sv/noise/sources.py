@@ -57,10 +57,11 @@ class _Loop:
 
 def recorded(samples: np.ndarray, region: tuple[float, float] = (0.0, 1.0)) -> NoiseSource:
     """Return a source that loops the stretch between two fractions of a mono recording, from a seeded offset."""
-    if not 0 <= region[0] < region[1] <= 1:
-        raise SvError(f"the region {region[0]:g},{region[1]:g} is not two rising fractions from 0 to 1")
+    start, end = region
+    if not 0 <= start < end <= 1:
+        raise SvError(f"the region {start:g},{end:g} is not two rising fractions from 0 to 1")
     check_mono(samples)
-    loop = samples[int(region[0] * len(samples)) : int(region[1] * len(samples))].astype(np.float32)
+    loop = samples[int(start * len(samples)) : int(end * len(samples))].astype(np.float32)
     if not len(loop) or loop.min() == loop.max():
         raise SvError("the noise is silent")
     loop -= loop.mean(dtype=np.float64)

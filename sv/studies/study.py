@@ -9,8 +9,18 @@ from sv.studies.results import Row, format_cells
 
 _GROUPS = {"f": "Female", "m": "Male", "all": "All"}
 _MEASURES = (
-    *("condition", "system", "cllr", "min_cllr", "turned_away", "threshold"),
-    *("false_accepts", "false_accepts_low", "false_accepts_high", "misses", "misses_low", "misses_high"),
+    "condition",
+    "system",
+    "cllr",
+    "min_cllr",
+    "turned_away",
+    "threshold",
+    "false_accepts",
+    "false_accepts_low",
+    "false_accepts_high",
+    "misses",
+    "misses_low",
+    "misses_high",
 )
 _DIFFERENCES = ("condition", "system", "other_condition", "other_system", "eer_difference", "low", "high")
 

@@ -57,7 +57,7 @@ def widest_split(likeness: np.ndarray) -> tuple[np.ndarray, float]:
     """
     count = len(likeness)
     centred = likeness - likeness.mean(axis=0) - likeness.mean(axis=1)[:, None] + likeness.mean()
-    ranks = np.linalg.eigh(centred)[1][:, -1].argsort().argsort()
+    ranks = np.linalg.eigh(centred).eigenvectors[:, -1].argsort().argsort()
     groups = np.vstack([np.eye(count)[::-1], ranks < np.arange(1, count)[:, None]])
     sizes = groups.sum(axis=1)
     between = (groups @ likeness * (1 - groups)).sum(axis=1) / (sizes * (count - sizes))

@@ -99,7 +99,9 @@ def test_an_operating_point_is_scikit_learns(rng, rate):
 
 
 def test_intervals_cover_about_95_percent(rng):
-    first, second, runs = 0.105650, 0.158655, 1000  # Phi(-1.25) and Phi(-1)
+    first = 0.105650  # Phi(-1.25)
+    second = 0.158655  # Phi(-1)
+    runs = 1000
     covered = np.zeros(2)
     for seed in range(runs):
         model, test, labels, system = simulate_trials(rng)

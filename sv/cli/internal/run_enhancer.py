@@ -5,7 +5,7 @@ import click
 from sv.cli.options.programs import program_options
 from sv.cli.stage import Run, stage
 from sv.io.audio import Audio, to_pcm16
-from sv.io.objects import expect
+from sv.io.objects import Value, expect
 from sv.io.sources import read_source
 from sv.io.wav_folders import FolderWriter
 from sv.studies.outside import Program, run_enhancer
@@ -18,7 +18,12 @@ from sv.studies.outside import Program, run_enhancer
 def command(run: Run, source: str, folder: str, program: Program) -> None:
     """Run an outside enhancer as COMMAND IN_FOLDER OUT_FOLDER, and keep its audio in FOLDER, with a wav.scp."""
     writer = FolderWriter(run.outputs, folder)
-    utterances = run.map(lambda key, value: to_pcm16(expect(value, Audio))[0], read_source(source))
+
+    def in_16_bits(key: str, value: Value) -> Audio:
+        audio, _ = to_pcm16(expect(value, Audio))
+        return audio
+
+    utterances = run.map(in_16_bits, read_source(source))
     for key, audio in run_enhancer(program, utterances, folder):
         writer.write(key, audio)
     writer.write_script()

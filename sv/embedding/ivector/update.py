@@ -78,11 +78,11 @@ def _new_basis(stats: IvectorStats, importance: np.ndarray) -> tuple[np.ndarray,
     variances, axes = np.linalg.eigh(stats.scatter / stats.utterances - np.outer(mean, mean))
     deviations = np.sqrt(np.maximum(variances, _LEAST_PRIOR_VARIANCE))
     white_mean = mean @ axes / deviations
-    turn = np.linalg.qr(white_mean[:, None], mode="complete")[0]
+    turn = np.linalg.qr(white_mean[:, None], mode="complete").Q
     turn[:, 0] = white_mean / np.linalg.norm(white_mean)
     basis = axes * deviations @ turn
     rest = basis[:, 1:]
-    basis[:, 1:] = rest @ np.linalg.eigh(rest.T @ importance @ rest)[1][:, ::-1]
+    basis[:, 1:] = rest @ np.linalg.eigh(rest.T @ importance @ rest).eigenvectors[:, ::-1]
     return basis, float(np.linalg.norm(white_mean))
 
 
