@@ -5,6 +5,7 @@ conditions and seeds, so it is paired and does not count the seeds as independen
 """
 
 import os
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -23,66 +24,29 @@ NOISES = ("restaurant", "dishes", "city", "exercise_bike")
 ROOMS = [f"dechorate_mic{number}" for number in ("05", "10", "15", "20")]
 ERRORS = ("1.1:1.3", "0.9:0.7")
 MOVES = ("0.1", "0.3", "1")
-RUNS = [
-    ("noise", "timit-noise", "--systems=AC0 AC3 AC5 AC5_power VTS robust"),
-    (
-        "noise",
-        "timit-noise",
-        "--snrs=5 15",
-        "--systems=AC5 AC5_power VTS robust",
-        *(f"--noise={DATA}/noise/{name}.flac" for name in NOISES),
-    ),
-    (
-        "open",
-        "timit-noise",
-        "--open-set",
-        "--snrs=5 15",
-        "--systems=AC0 AC5_power robust",
-        "--noise=white",
-        f"--noise={DATA}/noise/restaurant.flac",
-    ),
-    ("noise", "timit-noise", "--snrs=10", "--systems=robust", "--gains=-12 12"),
-    (
-        *(
-            "room",
-            "apasci-reverb",
-            "--t60s=",
-            f"--rooms={DATA}/rooms/rooms.tsv",
-            f"--noise={DATA}/noise/exercise_bike.flac",
-        ),
-        *(
-            "--systems=mismatch order_18 match robust robust_unadapted",
-            f"--room-errors={' '.join(ERRORS)}",
-            f"--position-errors={' '.join(MOVES)}",
-        ),
-    ),
-    (
-        "room",
-        "apasci-reverb",
-        "--t60s=",
-        f"--rooms={DATA}/rooms/rooms.tsv",
-        "--systems=mismatch order_18 match robust robust_unadapted",
-    ),
-]
 
 
 def run_recipes(corpus, seed):
-    """Make every score file for one corpus and seed."""
-    for number, (study, name, *options) in enumerate(RUNS):
-        work = f"{corpus}-{seed}-{study}"
-        words = [
-            sys.executable,
-            "-m",
-            "sv",
-            "recipe",
-            name,
-            f"--corpus={DATA}/speech/{corpus}",
-            f"--work={work}",
-            f"--seed={seed}",
-        ]
-        subprocess.run(words + options, check=True, stdout=subprocess.DEVNULL)
-        if number == len(RUNS) - 2:  # the last run reuses these models, and writes over these scores
-            subprocess.run(["cp", "-rT", f"{work}/scores", f"{work}/noisy-scores"], check=True)
+    """Make every score file for one corpus and seed. Runs of one study share a work folder, and so their models."""
+
+    def run(recipe, study, *options):
+        where = [f"--corpus={DATA}/speech/{corpus}", f"--work={corpus}-{seed}-{study}", f"--seed={seed}"]
+        words = [sys.executable, "-m", "sv", "recipe", recipe, *where, *options]
+        subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
+
+    noise = {name: f"--noise={DATA}/noise/{name}.flac" for name in NOISES}
+    run("timit-noise", "noise", "--systems=AC0 AC3 AC5 AC5_power VTS robust")
+    run("timit-noise", "noise", "--snrs=5 15", "--systems=AC5 AC5_power VTS robust", *noise.values())
+    run("timit-noise", "noise", "--snrs=10", "--systems=robust", "--gains=-12 12")
+    open_set = ["--open-set", "--snrs=5 15", "--systems=AC0 AC5_power robust"]
+    run("timit-noise", "open", *open_set, "--noise=white", noise["restaurant"])
+
+    rooms = ["--t60s=", f"--rooms={DATA}/rooms/rooms.tsv", "--systems=mismatch order_18 match robust robust_unadapted"]
+    mistakes = [f"--room-errors={' '.join(ERRORS)}", f"--position-errors={' '.join(MOVES)}"]
+    run("apasci-reverb", "room", *rooms, *mistakes, noise["exercise_bike"])
+    # The run without noise writes over these scores.
+    shutil.copytree(f"{corpus}-{seed}-room/scores", f"{corpus}-{seed}-room/noisy-scores", dirs_exist_ok=True)
+    run("apasci-reverb", "room", *rooms)
 
 
 @cache
