@@ -60,7 +60,7 @@ class Background:
 def hear_background(network, folders):
     """Hear the speakers of these corpora, most often those of the first, in PLACES random places."""
     talkers = read_talkers(folders, SPEEDS)
-    crowds = np.unique([f"{each.corpus} {each.gender} {each.speed}" for each in talkers], return_inverse=True)[1]
+    _, crowds = np.unique([f"{each.corpus} {each.gender} {each.speed}" for each in talkers], return_inverse=True)
     corpora = np.array([talker.corpus for talker in talkers])
     shares = np.where(
         corpora == 0, _FIRST_CORPUS_SHARE / sum(corpora == 0), (1 - _FIRST_CORPUS_SHARE) / sum(corpora > 0)

@@ -30,7 +30,11 @@ def _vocabulary(words: list[str], field: np.ndarray) -> tuple[list[str], np.ndar
 
 
 def _all_among(words: list[str], field: np.ndarray, allowed: Container[str]) -> bool:
-    return words[field[0]].lower() in allowed and all(word.lower() in allowed for word in _vocabulary(words, field)[0])
+    """Say whether every word of a column is allowed, in any letter case."""
+    if words[field[0]].lower() not in allowed:  # which spares most columns a pass over their rows
+        return False
+    used, _ = _vocabulary(words, field)
+    return all(word.lower() in allowed for word in used)
 
 
 def _labels(words: list[str], field: np.ndarray) -> np.ndarray:
@@ -51,7 +55,8 @@ def _indexed_segment(entry: str) -> str:
 def _trials(words: list[str], fields: dict[str, np.ndarray]) -> Trials:
     if not fields.keys() >= set(_KEYS):
         raise SvError("the rows do not name both a model and an utterance")
-    (models, model_index), (tests, test_index) = (_vocabulary(words, fields[role]) for role in _KEYS)
+    models, model_index = _vocabulary(words, fields["speaker"])
+    tests, test_index = _vocabulary(words, fields["utterance"])
     if "indexed gender" in fields:
         numbers: dict[str, int] = {}
         renumbered = [numbers.setdefault(_indexed_segment(test), len(numbers)) for test in tests]
@@ -76,7 +81,8 @@ def _guess_trial_roles(columns: Columns) -> list[str]:
     if len(fields) == 3 and _all_among(words, fields[0], _BITS):
         if _all_among(words, fields[2], _BITS):
             raise SvError("both the first and the last column could be the label; write target and nontarget")
-        if not any(word.lower() in ("target", "nontarget") for word in _vocabulary(words, fields[2])[0]):
+        last_words, _ = _vocabulary(words, fields[2])
+        if not any(word.lower() in ("target", "nontarget") for word in last_words):
             return ["label", *_KEYS]
     roles = [*_KEYS]
     has_gender = len(fields) > 2 and _all_among(words, fields[1], _GENDERS)

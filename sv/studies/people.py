@@ -34,7 +34,9 @@ def _components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    return connected_components(coo_array((np.ones(len(first)), (first, second)), (count, count)), directed=False)[1]
+    links = coo_array((np.ones(len(first)), (first, second)), (count, count))
+    _, labels = connected_components(links, directed=False)
+    return labels
 
 
 def _joined(sides: Sides, is_target: np.ndarray) -> Sides:

@@ -39,7 +39,8 @@ def _divide(gradient: np.ndarray, moment: np.ndarray) -> np.ndarray:
     highest_floor = np.linalg.norm(scaled) / _MOST_CONDITION
     _, is_near = lapack.dpotrf((scaled - highest_floor * np.eye(len(scaled))).T, overwrite_a=True, clean=False)
     if not is_near:
-        return lapack.dposv(scaled.T, (gradient * scales).T, overwrite_a=True)[1].T * scales
+        _, solution, _ = lapack.dposv(scaled.T, (gradient * scales).T, overwrite_a=True)
+        return solution.T * scales
     values, axes, _ = lapack.ssyevd(scaled.T)  # the statistics are no more precise than this
     return (gradient * scales) @ axes / np.maximum(values, values[-1] / _MOST_CONDITION) @ axes.T * scales
 
