@@ -1,4 +1,4 @@
-"""python -m benchmarks.accuracy: the robust systems against the papers', on both corpora and three seeds.
+"""python -m benchmarks.accuracy: the robust systems against the papers', on both corpora and several seeds.
 
 It runs the recipes, then pools their scores. An interval resamples each corpus's speakers once for all systems,
 conditions and seeds, so it is paired and does not count the seeds as independent data.
